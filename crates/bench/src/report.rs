@@ -1,0 +1,126 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use indicatif::HumanCount;
+use sellout_contract::AuditReport;
+use serde::Serialize;
+
+use crate::crowd::Tally;
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    /// From the first request until the last answer.
+    pub seconds: f64,
+    pub answered: Count,
+    /// New orders that were acknowledged.
+    pub accepted: Count,
+    /// Orders that were paid and have their points. The rate runs until the last of them does.
+    pub settled: Count,
+    /// Repeats that were answered with their first order.
+    pub replayed: Count,
+    pub refused: Count,
+    pub refusals: BTreeMap<String, u64>,
+    /// Requests that got no answer.
+    pub failed: u64,
+    pub latency_ms: Option<Percentiles>,
+    /// Until the order is paid, for a sample of orders.
+    pub paid_latency_ms: Option<Percentiles>,
+    pub audit: AuditReport,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Count {
+    pub total: u64,
+    pub per_second: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Percentiles {
+    pub p50: f64,
+    pub p90: f64,
+    pub p99: f64,
+    pub p999: f64,
+    pub max: f64,
+}
+
+impl Report {
+    pub(crate) fn new(
+        tally: &Tally,
+        pressed: Duration,
+        paid: i64,
+        until_settled: Duration,
+        audit: AuditReport,
+    ) -> Self {
+        let count = |total: u64, over: Duration| Count {
+            total,
+            per_second: (total as f64 / over.as_secs_f64()).round() as u64,
+        };
+        Self {
+            seconds: pressed.as_secs_f64(),
+            answered: count(tally.answered.len(), pressed),
+            accepted: count(tally.accepted, pressed),
+            settled: count(paid.max(0).unsigned_abs(), until_settled),
+            replayed: count(tally.replayed, pressed),
+            refused: count(tally.refused.values().sum(), pressed),
+            refusals: tally.refused.clone(),
+            failed: tally.failed,
+            latency_ms: Percentiles::of(&tally.answered),
+            paid_latency_ms: Percentiles::of(&tally.paid),
+            audit,
+        }
+    }
+
+    /// Every request was answered, every receipt was paid, and the books agree.
+    pub fn is_clean(&self) -> bool {
+        self.audit.ok && self.failed == 0 && self.settled.total >= self.accepted.total
+    }
+
+    /// The refusals by code, such as `all_held 1,000, sold_out 48,000`.
+    pub fn refusals_in_words(&self) -> String {
+        self.refusals
+            .iter()
+            .map(|(code, count)| format!("{code} {}", HumanCount(*count)))
+            .collect::<Vec<_>>()
+            .join(", ")
+    }
+}
+
+impl Percentiles {
+    fn of(micros: &Histogram<u64>) -> Option<Self> {
+        let [p50, p90, p99, p999, max] =
+            [0.5, 0.9, 0.99, 0.999, 1.0].map(|share| micros.value_at_quantile(share) as f64 / 1e3);
+        (!micros.is_empty()).then_some(Self { p50, p90, p99, p999, max })
+    }
+}
+
+impl fmt::Display for Percentiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { p50, p90, p99, p999, max } = self;
+        write!(f, "p50 {p50:.1} ms, p90 {p90:.1} ms, p99 {p99:.1} ms, p99.9 {p999:.1} ms, max {max:.1} ms")
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let number = |count: u64| HumanCount(count).to_string();
+        writeln!(f, "{:9}{:>12}{:>12}", "", "total", "a second")?;
+        let rows = [("Accepted", &self.accepted), ("Settled", &self.settled), ("Replayed", &self.replayed)];
+        for (name, count) in rows {
+            writeln!(f, "{name:9}{:>12}{:>12}", number(count.total), number(count.per_second))?;
+        }
+        let refused = format!(
+            "{:>12}{:>12}  {}",
+            number(self.refused.total),
+            number(self.refused.per_second),
+            self.refusals_in_words()
+        );
+        writeln!(f, "{:9}{}", "Refused", refused.trim_end())?;
+        writeln!(f, "{:9}{:>12}\n", "Failed", number(self.failed))?;
+        for (name, latency) in [("Answered", &self.latency_ms), ("Paid", &self.paid_latency_ms)] {
+            latency.iter().try_for_each(|latency| writeln!(f, "{name:10}{latency}"))?;
+        }
+        write!(f, "{:10}{}", "Audit", self.audit)
+    }
+}

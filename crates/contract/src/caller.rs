@@ -1,0 +1,92 @@
+//! Who is asking, and whom.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use utoipa::ToSchema;
+
+use crate::BuyerId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Role {
+    /// May buy. So may a token that names no role.
+    User,
+    /// May do everything.
+    Admin,
+    /// A payment system, which may read every order and may not buy.
+    Payments,
+}
+
+/// The bearer of a token that the gateway has verified.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub id: BuyerId,
+    pub roles: Vec<Role>,
+}
+
+impl Caller {
+    pub fn is_admin(&self) -> bool {
+        self.roles.contains(&Role::Admin)
+    }
+
+    pub fn may_buy(&self) -> bool {
+        self.roles.is_empty() || self.roles.iter().any(|&role| role != Role::Payments)
+    }
+
+    pub fn may_read_every_order(&self) -> bool {
+        self.roles.iter().any(|&role| role != Role::User)
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Credentials {
+    pub username: BuyerId,
+    #[schema(format = Password)]
+    pub password: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UserTerms {
+    #[schema(format = Password, min_length = 8)]
+    pub password: String,
+    /// `["USER"]` if left out.
+    #[serde(default)]
+    pub roles: Vec<Role>,
+}
+
+/// Someone who logs in with a password. The name is also their buyer id.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct User {
+    pub name: BuyerId,
+    pub roles: Vec<Role>,
+}
+
+/// The parts that own data.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Service {
+    Order,
+    Stock,
+    Account,
+    Points,
+}

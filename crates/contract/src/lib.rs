@@ -1,0 +1,32 @@
+//! The words that Sellout's services and clients share. Nothing here does I/O.
+
+mod caller;
+mod catalogue;
+mod event;
+mod id;
+mod idempotency;
+mod ledger;
+pub mod limits;
+mod money;
+mod name;
+mod order;
+mod refusal;
+mod report;
+mod sale;
+mod secret;
+mod time;
+
+pub use caller::{Caller, Credentials, Role, Service, User, UserTerms};
+pub use catalogue::{Item, ItemTerms, StockAdjustment, StockAdjustments};
+pub use event::{Data, Event, EventType, Lot, LotItem, SaleLot};
+pub use id::{AdjustmentId, DeadLetterId, LotId, OrderId, Serials};
+pub use idempotency::{Fingerprint, IdempotencyKey};
+pub use ledger::{Cause, Entry, EntryRange, EntryState, Holder};
+pub use money::Money;
+pub use name::{BuyerId, ItemName, SaleId, Sku};
+pub use order::{Cart, CartLine, Line, Metadata, Order, OrderRange, Payment, Precheck, Reason, Status};
+pub use refusal::{Code, Refusal};
+pub use report::{AuditReport, Backlog, DeadLetter, Finding, Page, ServiceStats, Stats, StreamSpan};
+pub use sale::{Sale, SaleItem, SaleItemTerms, SaleState, SaleTerms};
+pub use secret::{Secret, ShortSecret};
+pub use time::{Span, Time};

@@ -1,0 +1,232 @@
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use utoipa::ToSchema;
+
+use crate::limits::{MAX_LINE_UNITS, MAX_LINES, MAX_METADATA_BYTES, between, one_to};
+use crate::{BuyerId, IdempotencyKey, Money, OrderId, SaleId, Sku, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Order {
+    pub id: OrderId,
+    pub buyer: BuyerId,
+    pub status: Status,
+    /// Why it was cancelled.
+    #[schema(required)]
+    pub reason: Option<Reason>,
+    #[schema(required)]
+    pub sale: Option<SaleId>,
+    pub lines: Vec<Line>,
+    pub total: Money,
+    pub payment: Payment,
+    /// Null for an order that is paid from the balance.
+    #[schema(required)]
+    pub pay_by: Option<Time>,
+    #[schema(required)]
+    pub metadata: Option<Metadata>,
+    pub created_at: Time,
+}
+
+impl Order {
+    pub fn units(&self) -> i64 {
+        self.lines.iter().map(|line| line.quantity).sum()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Line {
+    pub sku: Sku,
+    pub quantity: i64,
+    /// Of one unit, when the order was placed.
+    pub price: Money,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum Status {
+    Created,
+    StockConfirmed,
+    Paid,
+    Cancelled,
+    Refunded,
+}
+
+impl Status {
+    /// Still on its way to being paid or cancelled.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Created | Self::StockConfirmed)
+    }
+
+    /// Whatever the order took has to be given back.
+    pub fn is_undone(self) -> bool {
+        matches!(self, Self::Cancelled | Self::Refunded)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    OutOfStock,
+    InsufficientBalance,
+    ByBuyer,
+    ByAdmin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Payment {
+    /// Charged to the buyer's balance as soon as the stock is confirmed.
+    #[default]
+    Balance,
+}
+
+/// Whether stock was looked at before the order was accepted. The deduction decides either way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, EnumString, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Precheck {
+    Passed,
+    Skipped,
+}
+
+/// Asks the order service for orders in the order of their ids.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct OrderRange {
+    pub after: OrderId,
+    pub through: OrderId,
+    pub limit: i64,
+}
+
+/// What a buyer asks for.
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cart {
+    #[serde(deserialize_with = "one_to::<MAX_LINES, _, _>")]
+    #[schema(min_items = 1, max_items = 100)]
+    pub lines: Vec<CartLine>,
+    /// The total that the buyer was shown. Any other is refused as `price_changed`.
+    pub expected_total: Option<Money>,
+    pub metadata: Option<Metadata>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CartLine {
+    pub sku: Sku,
+    #[serde(deserialize_with = "between::<1, MAX_LINE_UNITS, _>")]
+    #[schema(minimum = 1, maximum = 10_000, example = 1)]
+    pub quantity: i64,
+}
+
+impl Cart {
+    pub fn units(&self) -> i64 {
+        self.lines.iter().map(|line| line.quantity).sum()
+    }
+
+    /// A SKU may stand on several lines.
+    pub fn units_of(&self, sku: &Sku) -> i64 {
+        self.lines.iter().filter(|line| line.sku == *sku).map(|line| line.quantity).sum()
+    }
+
+    pub fn fingerprint(&self, key: &IdempotencyKey, sale: Option<&SaleId>) -> i64 {
+        let mut lines: Vec<_> = self.lines.iter().collect();
+        lines.sort_unstable();
+        let terms = key
+            .fingerprint()
+            .text(sale.map_or("", SaleId::as_str))
+            .number(self.expected_total.map_or(-1, Money::minor_units))
+            .text(&self.metadata.as_ref().map(Metadata::canonical).unwrap_or_default());
+        lines.iter().fold(terms, |sum, line| sum.text(line.sku.as_str()).number(line.quantity)).finish()
+    }
+}
+
+/// Up to 2 KiB of the shop's own JSON, kept exactly as it was sent.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[schema(value_type = Object)]
+pub struct Metadata(Box<RawValue>);
+
+impl Metadata {
+    pub fn as_json(&self) -> &str {
+        self.0.get()
+    }
+
+    /// The same text for the same value, whatever its spacing and the order of its fields.
+    fn canonical(&self) -> String {
+        let Ok(mut value) = serde_json::from_str::<serde_json::Value>(self.as_json()) else {
+            return self.as_json().to_owned();
+        };
+        value.sort_all_objects();
+        value.to_string()
+    }
+}
+
+impl PartialEq for Metadata {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_json() == other.as_json()
+    }
+}
+
+impl<'de> Deserialize<'de> for Metadata {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let json = Box::<RawValue>::deserialize(input)?;
+        if json.get().len() > MAX_METADATA_BYTES {
+            return Err(D::Error::custom(format_args!("must have at most {MAX_METADATA_BYTES} bytes")));
+        }
+        Ok(Self(json))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CART: &str = r#"{"lines":[{"sku":"a","quantity":1},{"sku":"b","quantity":2}],"metadata":{"x":1,"y":[2]}}"#;
+
+    fn fingerprint(json: &str, key: &str, sale: Option<&str>) -> i64 {
+        let sale = sale.map(|id| id.parse().unwrap());
+        serde_json::from_str::<Cart>(json).unwrap().fingerprint(&key.parse().unwrap(), sale.as_ref())
+    }
+
+    #[test]
+    fn layout_does_not_change_a_fingerprint() {
+        let shuffled = r#"{ "metadata": {"y": [ 2 ], "x": 1}, "expected_total": null,
+                            "lines": [{"quantity": 2, "sku": "b"}, {"quantity": 1, "sku": "\u0061"}] }"#;
+        assert_eq!(fingerprint(shuffled, "k", None), fingerprint(CART, "k", None));
+    }
+
+    #[test]
+    fn meaning_changes_a_fingerprint() {
+        let original = fingerprint(CART, "k", None);
+        assert_ne!(fingerprint(CART, "other", None), original);
+        assert_ne!(fingerprint(CART, "k", Some("drop")), original);
+        for (from, to) in [(":2}", ":3}"), ("\"b\"", "\"B\""), ("[2]", "[3]"), ("]}}", "]},\"expected_total\":0}")] {
+            assert_ne!(fingerprint(&CART.replace(from, to), "k", None), original, "{to}");
+        }
+    }
+
+    /// If these change, every stored key is forgotten and a repeated request is charged again.
+    #[test]
+    fn stored_hashes_never_change() {
+        assert_eq!("k".parse::<IdempotencyKey>().unwrap().hash(), 0);
+        assert_eq!(fingerprint(CART, "k", Some("drop")), 0);
+    }
+}

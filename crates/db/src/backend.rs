@@ -1,0 +1,49 @@
+//! What a database has to provide.
+
+use crate::{Cells, Result, Table, Value};
+
+pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Cells) -> Result<()>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// One snapshot, however long it takes.
+    Read,
+    /// Sees what others have committed, and is on disk when its commit returns.
+    Write,
+}
+
+/// What to do with each row of a batch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Change {
+    Insert,
+    Update,
+    /// Adds to the stored values.
+    Add,
+}
+
+pub(crate) trait Backend: Send + Sync {
+    fn connect(&self, access: Access) -> Result<Box<dyn Session>>;
+
+    /// Refuses data that is newer than the schema, without changing it.
+    fn check(&self) -> Result<()>;
+
+    fn migrate(&self) -> Result<()>;
+}
+
+/// One connection. Batches come as one flat list of values, row after row.
+pub(crate) trait Session: Send {
+    fn begin(&mut self) -> Result<()>;
+    fn commit(&mut self) -> Result<()>;
+    fn rollback(&mut self) -> Result<()>;
+
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()>;
+
+    /// Reads the rows whose keys start with one of `keys`, which are sorted and have `width` columns each.
+    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()>;
+
+    /// Returns how many rows were changed.
+    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<usize>;
+
+    /// Housekeeping between transactions, once their callers have been answered.
+    fn tidy(&mut self) {}
+}

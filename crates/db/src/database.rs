@@ -1,0 +1,108 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::backend::{Access, Backend, Session};
+use crate::sqlite::Sqlite;
+use crate::{Error, Result, Schema, Tx};
+
+const READERS: usize = 4;
+
+/// Where a service keeps its data.
+#[derive(Clone, Debug)]
+pub enum Location {
+    /// A folder with one SQLite file per service. The caller keeps other processes from writing there.
+    Folder(PathBuf),
+}
+
+/// One service's database.
+#[derive(Clone)]
+pub struct Db(Arc<Shared>);
+
+struct Shared {
+    backend: Box<dyn Backend>,
+    idle_readers: Mutex<Vec<Connection>>,
+    reader_permits: Arc<Semaphore>,
+}
+
+impl Db {
+    /// Connects to nothing yet.
+    pub fn new(location: &Location, schema: Schema) -> Self {
+        let backend = match location {
+            Location::Folder(folder) => Box::new(Sqlite::new(folder, schema)),
+        };
+        let reader_permits = Arc::new(Semaphore::new(READERS));
+        Self(Arc::new(Shared { backend, idle_readers: Mutex::default(), reader_permits }))
+    }
+
+    /// Refuses data that a newer version wrote, and changes nothing.
+    pub fn check(&self) -> Result<()> {
+        self.0.backend.check()
+    }
+
+    /// Creates the tables, or brings them to the schema's format.
+    pub fn migrate(&self) -> Result<()> {
+        self.0.backend.migrate()
+    }
+
+    /// A connection for the thread that writes.
+    pub fn writer(&self) -> Result<Connection> {
+        self.0.backend.connect(Access::Write).map(Connection::new)
+    }
+
+    /// Runs `work` on one snapshot, on a blocking thread.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.0.reader_permits.clone().acquire_owned().await;
+        let shared = self.0.clone();
+        let task = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            let idle = shared.idle_readers.lock().pop();
+            let mut reader = idle.map_or_else(|| shared.backend.connect(Access::Read).map(Connection::new), Ok)?;
+            let outcome = reader.transaction(work);
+            if reader.is_sound() {
+                shared.idle_readers.lock().push(reader);
+            }
+            outcome
+        });
+        task.await.map_err(|error| Error::Rejected(error.to_string()))?
+    }
+}
+
+pub struct Connection {
+    session: Box<dyn Session>,
+    sound: bool,
+}
+
+impl Connection {
+    fn new(session: Box<dyn Session>) -> Self {
+        Self { session, sound: true }
+    }
+
+    /// Commits if `work` succeeds, and rolls back if it fails.
+    pub fn transaction<T>(&mut self, work: impl FnOnce(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+        self.sound = false;
+        self.session.begin()?;
+        let outcome = work(&mut Tx(&mut *self.session)).and_then(|value| self.session.commit().map(|()| value));
+        self.sound = match outcome {
+            Ok(_) => true,
+            Err(Error::Conflict(_) | Error::Rejected(_)) => self.session.rollback().is_ok(),
+            Err(_) => false,
+        };
+        outcome
+    }
+
+    /// False after a failure that may have left the connection unusable. Drop it then, which also rolls back.
+    pub fn is_sound(&self) -> bool {
+        self.sound
+    }
+
+    /// Housekeeping. Call it between transactions, once their callers have been answered.
+    pub fn tidy(&mut self) {
+        self.session.tidy();
+    }
+}

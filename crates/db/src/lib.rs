@@ -1,0 +1,27 @@
+//! Storage for Sellout's services, and the only crate that knows a SQL dialect.
+//!
+//! A service writes each table and each query once:
+//!
+//! - Rows are declared with [`row!`], and read or written a batch at a time through [`Tx`].
+//! - SQL names tables in braces and parameters with `?`: `SELECT sku FROM {items} WHERE price > ?`.
+//! - A [`Schema`] has three column types: `BIGINT`, `NAME` for keys that compare byte for byte, and `TEXT`.
+//!
+//! The interface blocks. Each connection is used by one thread at a time, and a batch pays for a thread once.
+
+mod backend;
+mod column;
+mod database;
+mod error;
+mod row;
+mod rows;
+mod schema;
+mod sqlite;
+mod tx;
+
+pub use column::{Column, Json, Value};
+pub use database::{Connection, Db, Location};
+pub use error::{Error, Result};
+pub use row::{Cells, Key, Record, Row, Table};
+pub use rows::Rows;
+pub use schema::Schema;
+pub use tx::Tx;

@@ -1,0 +1,43 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use futures_util::future::join_all;
+use sellout_contract::{AuditReport, Service, ServiceStats, Stats, Status};
+use sellout_runtime::Peers;
+use sellout_runtime::web::{Admin, Problem};
+use strum::VariantArray;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::{Front, WithFront};
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
+    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(audit))
+}
+
+/// Get current figures
+#[utoipa::path(get, path = "/api/admin/stats", tag = "Books", responses((status = 200, description = "The figures", body = Stats)))]
+async fn get_stats(State(front): WithFront, _: Admin) -> Json<Stats> {
+    let ask = async |service| front.peers[service].get::<ServiceStats>("/internal/stats").await.ok();
+    let all = join_all(Peers::SERVICES.map(ask)).await;
+    let count =
+        |service: Service, name: &str| Some(all[service as usize].as_ref()?.counts.get(name).copied().unwrap_or(0));
+    let total = |figure: fn(&ServiceStats) -> i64| all.iter().map(|stats| stats.as_ref().map(figure)).sum();
+    Json(Stats {
+        orders: Status::VARIANTS.iter().map(|&status| Some((status, count(Service::Order, status.into())?))).collect(),
+        points_issued: count(Service::Points, Stats::POINTS_ISSUED),
+        outbox_pending: total(|stats| stats.backlog.outbox_pending()),
+        dead_letters: total(|stats| stats.dead_letters),
+    })
+}
+
+/// Check that the books agree
+///
+/// It is safe during a sale. It takes time in proportion to the orders that are stored.
+#[utoipa::path(get, path = "/api/admin/audit", tag = "Books",
+    responses((status = 200, description = "What was found", body = AuditReport)))]
+async fn audit(State(front): WithFront, _: Admin) -> Result<Json<AuditReport>, Problem> {
+    let _turn = front.auditing.lock().await;
+    Ok(Json(sellout_audit::audit(&front.peers).await?))
+}

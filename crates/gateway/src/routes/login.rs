@@ -1,0 +1,44 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use sellout_contract::{Code, Credentials, Service, User};
+use sellout_runtime::web::{Body, Problem};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::{Front, WithFront};
+use crate::Issued;
+use crate::address::ClientAddress;
+use crate::limiter::Rate;
+
+const FAILURES_BY_NAME: Rate = Rate { interval: Duration::from_secs(12), burst: 5 };
+const FAILURES_BY_ADDRESS: Rate = Rate { interval: Duration::from_secs(3), burst: 20 };
+
+pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
+    OpenApiRouter::new().routes(routes!(log_in))
+}
+
+/// Log in with a password
+///
+/// A name may fail 5 times a minute, and an address 20 times.
+#[utoipa::path(post, path = "/api/auth/login", tag = "Buyers", request_body = Credentials, security(()),
+    responses((status = 200, description = "A token", body = Issued)))]
+async fn log_in(
+    State(front): WithFront,
+    Extension(address): Extension<ClientAddress>,
+    Body(credentials): Body<Credentials>,
+) -> Result<Json<Issued>, Problem> {
+    // An attempt counts as failed until it is known not to be, or a thousand at once would all get through.
+    let failures = &front.failed_logins;
+    failures.admit(&address, FAILURES_BY_ADDRESS, "to log in from this address")?;
+    failures.admit(&credentials.username, FAILURES_BY_NAME, "to log in with this name")?;
+    let user = front.peers[Service::Account].post::<User>("/internal/login", &credentials).await;
+    if !user.as_ref().is_err_and(|refusal| refusal.code == Code::Unauthenticated) {
+        failures.forgive(&address, FAILURES_BY_ADDRESS);
+        failures.forgive(&credentials.username, FAILURES_BY_NAME);
+    }
+    let User { name, roles } = user?;
+    Ok(Json(front.tokens.issue(&name, &roles, front.login_ttl)?))
+}

@@ -1,0 +1,54 @@
+//! Who owns which path. What is not listed here cannot be reached from outside.
+
+use axum::http::Method;
+use sellout_contract::Service;
+use sellout_contract::limits::{MAX_BODY_BYTES, MAX_BULK_BODY_BYTES};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Route {
+    pub(crate) target: Target,
+    pub(crate) access: Access,
+    pub(crate) body_limit: usize,
+    pub(crate) places_order: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    Service(Service),
+    Gateway,
+}
+
+/// The gateway's coarse check. Each handler makes the exact one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Access {
+    Anyone,
+    Signed,
+    Admin,
+}
+
+impl Route {
+    pub(crate) fn of(method: &Method, path: &str) -> Option<Self> {
+        use Access::*;
+        use Service::*;
+
+        let mut segments = path.split('/').skip(1);
+        let segments: [&str; 4] = std::array::from_fn(|_| segments.next().unwrap_or(""));
+        let to = Target::Service;
+        let (target, access) = match segments {
+            ["api", "sales", _, "orders"] | ["api", "orders", ..] => (to(Order), Signed),
+            ["api", "sales" | "items", ..] => (to(Order), Anyone),
+            ["api", "admin", "sales" | "items", _] => (to(Order), Admin),
+            ["api", "admin", "ledgers", "stock"] => (to(Stock), Admin),
+            ["api", "admin", "credits" | "users", _] | ["api", "admin", "ledgers", "account"] => (to(Account), Admin),
+            ["api", "admin", "ledgers", "points"] => (to(Points), Admin),
+            ["api", "admin", ..] => (Target::Gateway, Admin),
+            ["api", "me", ..] => (Target::Gateway, Signed),
+            ["api", "auth" | "shop", ..] | ["" | "docs" | "openapi.json", ..] => (Target::Gateway, Anyone),
+            _ => return None,
+        };
+        let is_bulk = matches!(segments, ["api", "admin", "stock" | "credits", _]);
+        let is_orders = matches!(segments, ["api", "sales", _, "orders"] | ["api", "orders", "", _]);
+        let body_limit = if is_bulk { MAX_BULK_BODY_BYTES } else { MAX_BODY_BYTES };
+        Some(Self { target, access, body_limit, places_order: is_orders && method == Method::POST })
+    }
+}

@@ -1,0 +1,72 @@
+CREATE TABLE {items} (
+    sku NAME PRIMARY KEY,
+    name TEXT NOT NULL,
+    price BIGINT NOT NULL
+) CLUSTERED;
+
+-- Locking a sale's row also guards its items and its allowances.
+CREATE TABLE {sales} (
+    id NAME PRIMARY KEY,
+    lot BIGINT NOT NULL,
+    phase NAME NOT NULL,
+    paused BIGINT NOT NULL,
+    per_buyer BIGINT NOT NULL,
+    starts_at BIGINT NOT NULL,
+    ends_at BIGINT,
+    payment NAME NOT NULL
+) CLUSTERED;
+
+CREATE INDEX sales_by_end ON {sales} (phase, ends_at);
+
+-- The checks are the last defence: whatever the code does, every unit of a sale is in exactly one place.
+CREATE TABLE {sale_items} (
+    lot BIGINT NOT NULL,
+    sku NAME NOT NULL,
+    place BIGINT NOT NULL,
+    price BIGINT NOT NULL,
+    quantity BIGINT NOT NULL,
+    remaining BIGINT NOT NULL CHECK (remaining >= 0),
+    held BIGINT NOT NULL CHECK (held >= 0),
+    sold BIGINT NOT NULL CHECK (sold >= 0),
+    released BIGINT NOT NULL CHECK (released >= 0),
+    CHECK (remaining + held + sold + released = quantity),
+    PRIMARY KEY (lot, sku)
+) CLUSTERED;
+
+CREATE TABLE {allowances} (
+    lot BIGINT NOT NULL,
+    buyer NAME NOT NULL,
+    units BIGINT NOT NULL CHECK (units >= 0),
+    left_unpaid BIGINT NOT NULL,
+    PRIMARY KEY (lot, buyer)
+) CLUSTERED;
+
+-- The id is the number after `ord_`. Times are milliseconds since 1970.
+CREATE TABLE {orders} (
+    id BIGINT PRIMARY KEY,
+    buyer NAME NOT NULL,
+    status NAME NOT NULL,
+    reason NAME,
+    sale NAME,
+    units BIGINT NOT NULL,
+    total BIGINT NOT NULL,
+    payment NAME NOT NULL,
+    precheck NAME,
+    fingerprint BIGINT NOT NULL,
+    created_at BIGINT NOT NULL,
+    cart TEXT NOT NULL,
+    metadata TEXT
+);
+
+CREATE INDEX orders_by_sale ON {orders} (sale, id) WHERE sale IS NOT NULL;
+
+-- Nearly every order ends up paid, so this stays small.
+CREATE INDEX orders_not_paid ON {orders} (status, id) WHERE status <> 'PAID';
+
+-- Finds a repeated request, and a buyer's orders. Its keys are random, so its rows are as short as they can be.
+CREATE TABLE {order_keys} (
+    buyer NAME NOT NULL,
+    key_hash BIGINT NOT NULL,
+    order_id BIGINT NOT NULL,
+    PRIMARY KEY (buyer, key_hash)
+) CLUSTERED;

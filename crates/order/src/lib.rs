@@ -1,0 +1,51 @@
+//! The order service owns the catalogue with its prices, sales and orders.
+//!
+//! It needs no other service to accept an order. `rules` decides, `store` reads and writes, and `routes` is the API.
+
+mod closer;
+mod machine;
+mod routes;
+mod rules;
+mod stock_view;
+mod store;
+mod waiters;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use sellout_contract::Service;
+use sellout_db::{Db, Schema};
+use sellout_runtime::{Host, Loader, Peer, Running};
+
+use crate::machine::Orders;
+use crate::routes::Shop;
+pub use crate::routes::openapi;
+use crate::stock_view::StockView;
+use crate::waiters::Waiters;
+
+pub const SCHEMA: Schema = Schema {
+    service: Service::Order,
+    migrations: &[&[sellout_runtime::TABLES_V1, include_str!("../migrations/0001_order.sql")]],
+};
+
+pub struct Settings {
+    /// How long a buyer waits for stock before their order goes through unchecked.
+    pub precheck_timeout: Duration,
+}
+
+pub fn start(host: &Host, db: &Db, stock: Peer, settings: &Settings) -> Running {
+    let waiters = Arc::new(Waiters::default());
+    let service = host.start(Service::Order, db, Orders { waiters: waiters.clone() });
+    service.spawn(closer::end_sales_on_time(db.clone(), service.writer.clone()));
+    let shop = Shop {
+        db: db.clone(),
+        writer: service.writer.clone(),
+        stock: StockView::new(stock, settings.precheck_timeout),
+        items: Loader::of_rows(db),
+        orders: Loader::of_rows(db),
+        sales: routes::sale_loader(db),
+        waiters,
+        stopping: host.stopping(),
+    };
+    service.serve(routes::router(shop))
+}

@@ -1,0 +1,61 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use sellout_contract::{Data, Event, EventType, Refusal, Time};
+use sellout_db::Tx;
+use sellout_runtime::{Batch, Machine};
+
+use crate::rules::{Answer, Command};
+use crate::store;
+use crate::waiters::Waiters;
+
+pub(crate) struct Orders {
+    pub(crate) waiters: Arc<Waiters>,
+}
+
+impl Machine for Orders {
+    type Command = Command;
+    type Answer = Answer;
+
+    const HEARS: &'static [EventType] = &[
+        EventType::StockDeducted,
+        EventType::StockRefused,
+        EventType::StockSetAside,
+        EventType::StockSetAsideRefused,
+        EventType::AccountCharged,
+        EventType::AccountRefused,
+    ];
+    /// Receipts ride along with the buyers' batches.
+    const PATIENCE: Duration = Duration::ZERO;
+
+    fn hear(&self, event: &Event) -> Option<Command> {
+        Command::heard(event)
+    }
+
+    fn weight(command: &Command) -> usize {
+        match command {
+            Command::Place(placement) => placement.cart.lines.len().div_ceil(4),
+            _ => 1,
+        }
+    }
+
+    fn apply(
+        &self,
+        tx: &mut Tx<'_>,
+        commands: &[&Command],
+        batch: &mut Batch<'_>,
+    ) -> sellout_db::Result<Vec<Result<Answer, Refusal>>> {
+        let mut state = store::load(tx, commands)?;
+        batch.now = Time::now();
+        let outcomes = state.decide(commands, batch);
+        store::save(tx, &state)?;
+        Ok(outcomes)
+    }
+
+    fn committed(&self, events: &[Event]) {
+        self.waiters.wake(events.iter().filter_map(|event| match &event.data {
+            Data::Order(order) if !order.status.is_pending() => Some(order.id),
+            _ => None,
+        }));
+    }
+}

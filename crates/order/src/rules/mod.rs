@@ -1,0 +1,105 @@
+//! The order service's rules. They are pure: rows, commands and the time in; changed rows, events and answers out.
+//!
+//! A rule checks first and changes last, so a refusal leaves nothing behind.
+
+mod life;
+mod place;
+mod sale;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use sellout_contract::{Data, Event, EventType, ItemTerms, Order, OrderId, Precheck, Refusal, Sale, SaleId, Sku};
+use sellout_db::Rows;
+use sellout_runtime::Batch;
+use sellout_runtime::web::Idempotent;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub(crate) use self::life::Step;
+pub(crate) use self::place::Placement;
+pub(crate) use self::sale::{SaleAction, no_such_sale};
+use crate::store::{Allowance, ItemRow, OrderKey, OrderRow, SaleItemRow, SaleRow};
+
+pub(crate) use self::life::no_such_order;
+
+#[derive(Debug)]
+pub(crate) enum Command {
+    Place(Placement),
+    Advance(OrderId, Step),
+    Sale(SaleId, SaleAction),
+    PutItem(Sku, ItemTerms),
+}
+
+#[derive(Debug)]
+pub(crate) enum Answer {
+    Placed(Idempotent<PlacedOrder>),
+    Order(Arc<Order>),
+    Sale(Box<Sale>),
+    Done,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub(crate) struct PlacedOrder {
+    #[serde(flatten)]
+    #[schema(value_type = Order)]
+    pub(crate) order: Arc<Order>,
+    /// Left out for a sale order, whose units are certain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) precheck: Option<Precheck>,
+}
+
+/// The rows that a batch of commands needs.
+#[derive(Default)]
+pub(crate) struct State {
+    pub(crate) items: Rows<ItemRow>,
+    pub(crate) sales: Rows<SaleRow>,
+    pub(crate) sale_items: Rows<SaleItemRow>,
+    pub(crate) allowances: Rows<Allowance>,
+    pub(crate) orders: Rows<OrderRow>,
+    pub(crate) keys: Rows<OrderKey>,
+}
+
+impl Command {
+    pub(crate) fn heard(event: &Event) -> Option<Self> {
+        let advance = |order: &OrderId, step| Some(Self::Advance(*order, step));
+        match (event.kind, &event.data) {
+            (EventType::StockDeducted, Data::Receipt { order }) => advance(order, Step::Deducted),
+            (EventType::StockRefused, Data::Receipt { order }) => advance(order, Step::DeductionRefused),
+            (EventType::AccountCharged, Data::Receipt { order }) => advance(order, Step::Charged),
+            (EventType::AccountRefused, Data::Receipt { order }) => advance(order, Step::ChargeRefused),
+            (EventType::StockSetAside | EventType::StockSetAsideRefused, Data::Lot(lot)) => {
+                let granted = event.kind == EventType::StockSetAside;
+                Some(Self::Sale(lot.sale.clone(), SaleAction::StockAnswered { lot: lot.id, granted }))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl State {
+    pub(crate) fn decide(&mut self, commands: &[&Command], batch: &mut Batch<'_>) -> Vec<Result<Answer, Refusal>> {
+        self.end_overdue_sales(batch);
+        commands.iter().map(|command| self.decide_one(command, batch)).collect()
+    }
+
+    fn decide_one(&mut self, command: &Command, batch: &mut Batch<'_>) -> Result<Answer, Refusal> {
+        match command {
+            Command::Place(placement) => self.place(placement, batch).map(Answer::Placed),
+            Command::Advance(order, step) => self.advance(*order, step, batch).map(Answer::Order),
+            Command::Sale(id, action) => self.manage_sale(id, action, batch).map(|sale| Answer::Sale(sale.into())),
+            Command::PutItem(sku, ItemTerms { name, price }) => {
+                self.items.put(ItemRow { sku: sku.clone(), name: name.clone(), price: *price });
+                Ok(Answer::Done)
+            }
+        }
+    }
+}
+
+/// Publishes the order as it now stands.
+fn announce(kind: EventType, row: &OrderRow, batch: &mut Batch<'_>) -> Arc<Order> {
+    let order = Arc::new(Order::from(row.clone()));
+    batch.events.push(Event { kind, data: Data::Order(order.clone()) });
+    order
+}

@@ -1,0 +1,170 @@
+//! Accepting an order.
+
+use std::sync::Arc;
+
+use sellout_contract::limits::MAX_AMOUNT;
+use sellout_contract::{
+    BuyerId, Cart, CartLine, Code, EventType, IdempotencyKey, Line, Money, Payment, Precheck, Refusal, SaleId,
+    SaleState, Sku, Status, Time,
+};
+use sellout_db::Json;
+use sellout_runtime::Batch;
+use sellout_runtime::web::Idempotent;
+
+use super::{PlacedOrder, State, announce, no_such_sale};
+use crate::store::{OrderKey, OrderRow, SaleRow};
+
+/// Without this limit, one buyer could keep units from the rest by ordering and not paying, over and over.
+const MAX_LEFT_UNPAID: i64 = 3;
+
+#[derive(Debug)]
+pub(crate) struct Placement {
+    pub(crate) buyer: BuyerId,
+    pub(crate) sale: Option<SaleId>,
+    pub(crate) cart: Cart,
+    key_hash: i64,
+    fingerprint: i64,
+    /// What stock said of an ordinary order. Even its "no" comes here, because a repeat must still find its order.
+    precheck: Option<Result<Precheck, Refusal>>,
+}
+
+impl Placement {
+    pub(crate) fn ordinary(
+        buyer: BuyerId,
+        key: &IdempotencyKey,
+        cart: Cart,
+        precheck: Result<Precheck, Refusal>,
+    ) -> Self {
+        let fingerprint = cart.fingerprint(key, None);
+        Self { buyer, sale: None, cart, key_hash: key.hash(), fingerprint, precheck: Some(precheck) }
+    }
+
+    pub(crate) fn in_sale(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, sale: SaleId) -> Self {
+        let fingerprint = cart.fingerprint(key, Some(&sale));
+        Self { buyer, sale: Some(sale), cart, key_hash: key.hash(), fingerprint, precheck: None }
+    }
+
+    pub(crate) fn key(&self) -> (BuyerId, i64) {
+        (self.buyer.clone(), self.key_hash)
+    }
+}
+
+/// What an order is accepted on.
+struct Deal {
+    lines: Vec<Line>,
+    total: Money,
+    status: Status,
+    payment: Payment,
+}
+
+impl State {
+    pub(super) fn place(
+        &mut self,
+        placement: &Placement,
+        batch: &mut Batch<'_>,
+    ) -> Result<Idempotent<PlacedOrder>, Refusal> {
+        // A repeat comes before every other check, so that a winner never hears "no".
+        if let Some(key) = self.keys.get(&placement.key()) {
+            return self.replay(key, placement);
+        }
+        let Deal { lines, total, status, payment } = match &placement.sale {
+            Some(sale) => {
+                self.sale_deal(self.sales.get(sale).ok_or_else(|| no_such_sale(sale))?, placement, batch.now)?
+            }
+            None => self.ordinary_deal(&placement.cart)?,
+        };
+        let order = OrderRow {
+            precheck: placement.precheck.clone().transpose()?,
+            id: batch.serials.next(batch.now),
+            buyer: placement.buyer.clone(),
+            status,
+            reason: None,
+            sale: placement.sale.clone(),
+            units: placement.cart.units(),
+            total,
+            payment,
+            fingerprint: placement.fingerprint,
+            created_at: batch.now,
+            cart: Json(lines),
+            metadata: placement.cart.metadata.clone(),
+        };
+        let placed = PlacedOrder { order: announce(EventType::OrderCreated, &order, batch), precheck: order.precheck };
+        batch.count(status.into(), 1);
+        self.move_sale_units(&placed.order, None, batch);
+        self.keys.put(OrderKey { buyer: order.buyer.clone(), key_hash: placement.key_hash, order_id: order.id });
+        self.orders.put(order);
+        Ok(Idempotent { value: placed, replayed: false })
+    }
+
+    fn replay(&self, key: &OrderKey, placement: &Placement) -> Result<Idempotent<PlacedOrder>, Refusal> {
+        let same_request = |order: &&OrderRow| order.fingerprint == placement.fingerprint;
+        let order = self.orders.get(&key.order_id).filter(same_request).ok_or_else(IdempotencyKey::reused)?;
+        Ok(Idempotent {
+            value: PlacedOrder { order: Arc::new(order.clone().into()), precheck: order.precheck },
+            replayed: true,
+        })
+    }
+
+    fn ordinary_deal(&self, cart: &Cart) -> Result<Deal, Refusal> {
+        let (lines, total) = priced(cart, "the catalogue", |sku| Some(self.items.get(sku)?.price))?;
+        Ok(Deal { lines, total, status: Status::Created, payment: Payment::Balance })
+    }
+
+    /// Refusals that trying again cannot mend come first, so that `all_held` is only said to someone who could win.
+    fn sale_deal(&self, sale: &SaleRow, placement: &Placement, now: Time) -> Result<Deal, Refusal> {
+        let state = sale.state(now);
+        if state != SaleState::Open {
+            return Err(Code::SaleNotOpen.because(format!("the sale is {state}")));
+        }
+        let price = |sku: &Sku| Some(self.sale_items.get(&(sale.lot, sku.clone()))?.price);
+        let (lines, total) = priced(&placement.cart, "this sale", price)?;
+        self.check_allowance(sale, placement)?;
+        self.check_units(sale, &placement.cart)?;
+        Ok(Deal { lines, total, status: Status::StockConfirmed, payment: sale.payment })
+    }
+
+    fn check_allowance(&self, sale: &SaleRow, placement: &Placement) -> Result<(), Refusal> {
+        let used = self.allowances.get(&(sale.lot, placement.buyer.clone()));
+        if used.is_some_and(|used| used.left_unpaid >= MAX_LEFT_UNPAID) {
+            return Err(
+                Code::LimitReached.because(format!("you have left {MAX_LEFT_UNPAID} orders in this sale unpaid"))
+            );
+        }
+        if used.map_or(0, |used| used.units) + placement.cart.units() > sale.per_buyer {
+            return Err(
+                Code::LimitReached.because(format!("this sale has a limit of {} for each buyer", sale.per_buyer))
+            );
+        }
+        Ok(())
+    }
+
+    fn check_units(&self, sale: &SaleRow, cart: &Cart) -> Result<(), Refusal> {
+        let mut verdict = Ok(());
+        for item in cart.lines.iter().filter_map(|line| self.sale_items.get(&(sale.lot, line.sku.clone()))) {
+            let wanted = cart.units_of(&item.sku);
+            if wanted > item.remaining + item.held {
+                return Err(Code::SoldOut.because(format!("too few of {:?} are left", item.sku)));
+            }
+            if wanted > item.remaining {
+                verdict = Err(Code::AllHeld.because(format!("unpaid orders hold the rest of {:?}", item.sku)));
+            }
+        }
+        verdict
+    }
+}
+
+fn priced(cart: &Cart, source: &str, price_of: impl Fn(&Sku) -> Option<Money>) -> Result<(Vec<Line>, Money), Refusal> {
+    let (mut lines, mut total) = (Vec::with_capacity(cart.lines.len()), Money::default());
+    for CartLine { sku, quantity } in cart.lines.iter().cloned() {
+        let price = price_of(&sku).ok_or_else(|| Code::UnknownItem.because(format!("{sku:?} is not in {source}")))?;
+        let sum = price.checked_mul(quantity).and_then(|cost| total.checked_add(cost));
+        total = sum.ok_or_else(|| Code::Invalid.because(format!("the total would be more than {MAX_AMOUNT}")))?;
+        lines.push(Line { sku, quantity, price });
+    }
+    match cart.expected_total {
+        Some(expected) if expected != total => {
+            Err(Code::PriceChanged.because(format!("the total is {total}, not {expected}")))
+        }
+        _ => Ok((lines, total)),
+    }
+}

@@ -1,0 +1,177 @@
+//! A sale's life, and where its units are.
+
+use std::sync::Arc;
+
+use sellout_contract::{
+    Code, Data, Event, EventType, LotId, Order, Reason, Refusal, Sale, SaleId, SaleItemTerms, SaleTerms, Status, Time,
+};
+use sellout_runtime::Batch;
+
+use super::State;
+use crate::store::{Allowance, Phase, SaleItemRow, SaleRow};
+
+#[derive(Debug)]
+pub(crate) enum SaleAction {
+    Put(SaleTerms),
+    Pause,
+    Resume,
+    End,
+    /// Needs no rule of its own: every batch first ends the overdue sales that it has loaded.
+    EndIfDue,
+    StockAnswered {
+        lot: LotId,
+        granted: bool,
+    },
+}
+
+pub(crate) fn no_such_sale(id: &SaleId) -> Refusal {
+    Code::NotFound.because(format!("there is no sale {id:?}"))
+}
+
+impl State {
+    pub(super) fn manage_sale(
+        &mut self,
+        id: &SaleId,
+        action: &SaleAction,
+        batch: &mut Batch<'_>,
+    ) -> Result<Sale, Refusal> {
+        use Phase::*;
+        use SaleAction::*;
+
+        match (self.sales.get(id).cloned(), action) {
+            (None | Some(SaleRow { phase: Rejected, .. }), Put(terms)) => self.create_sale(id, terms, batch)?,
+            (None, _) => {}
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms)) => {
+                self.amend_sale(sale, terms, batch)?
+            }
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Pause) => {
+                self.sales.put(SaleRow { paused: true, ..sale })
+            }
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Resume) => {
+                self.sales.put(SaleRow { paused: false, ..sale })
+            }
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), End) => self.end_sale(sale, batch),
+            (Some(sale), &StockAnswered { lot, granted }) if sale.phase == Preparing && sale.lot == lot => {
+                self.sales.put(SaleRow { phase: if granted { Ready } else { Rejected }, ..sale });
+            }
+            (Some(_), StockAnswered { .. } | EndIfDue) | (Some(SaleRow { phase: Ended, .. }), End) => {}
+            (Some(sale), Put(_) | Pause | Resume | End) => {
+                return Err(Code::WrongState.because(format!("the sale is {}", sale.state(batch.now))));
+            }
+        }
+        Ok(self.sales.get(id).ok_or_else(|| no_such_sale(id))?.view(&self.sale_items, batch.now))
+    }
+
+    /// Comes first in every batch, so that an end which anyone may have seen is stored before it could be moved.
+    pub(super) fn end_overdue_sales(&mut self, batch: &mut Batch<'_>) {
+        let overdue: Vec<_> = self.sales.iter().filter(|sale| sale.is_overdue(batch.now)).cloned().collect();
+        overdue.into_iter().for_each(|sale| self.end_sale(sale, batch));
+    }
+
+    /// Follows an order of a sale from `before` to its present status, in the sale's counts and the buyer's allowance.
+    pub(super) fn move_sale_units(&mut self, order: &Order, before: Option<Status>, batch: &mut Batch<'_>) {
+        let Some(sale) = order.sale.as_ref().and_then(|sale| self.sales.get(sale)) else { return };
+        for line in &order.lines {
+            if let Some(item) = self.sale_items.get_mut(&(sale.lot, line.sku.clone())) {
+                *item.count_for(before, sale.phase) -= line.quantity;
+                *item.count_for(Some(order.status), sale.phase) += line.quantity;
+            }
+        }
+        if before.is_none() || order.status.is_undone() {
+            let fresh = || Allowance { lot: sale.lot, buyer: order.buyer.clone(), units: 0, left_unpaid: 0 };
+            let allowance = self.allowances.get_or_insert((sale.lot, order.buyer.clone()), fresh);
+            allowance.units += if before.is_none() { order.units() } else { -order.units() };
+            allowance.left_unpaid += i64::from(order.reason.is_some_and(|reason| reason != Reason::ByAdmin));
+        }
+        if sale.phase == Phase::Ended && order.status.is_undone() {
+            self.announce_lot(EventType::SaleReleased, sale, batch);
+        }
+    }
+
+    fn create_sale(&mut self, id: &SaleId, terms: &SaleTerms, batch: &mut Batch<'_>) -> Result<(), Refusal> {
+        let starts_at = terms.starts_at.unwrap_or(batch.now);
+        self.check_terms(terms, starts_at)?;
+
+        let SaleTerms { per_buyer, ends_at, .. } = *terms;
+        let (lot, payment) = (batch.serials.next(batch.now), terms.payment.unwrap_or_default());
+        for (SaleItemTerms { sku, price, quantity }, place) in terms.items.iter().cloned().zip(0..) {
+            let (remaining, held, sold, released) = (quantity, 0, 0, 0);
+            self.sale_items.put(SaleItemRow { lot, sku, place, price, quantity, remaining, held, sold, released });
+        }
+        let sale = SaleRow {
+            id: id.clone(),
+            lot,
+            phase: Phase::Preparing,
+            paused: false,
+            per_buyer,
+            starts_at,
+            ends_at,
+            payment,
+        };
+        self.announce_lot(EventType::SaleCreated, &sale, batch);
+        self.sales.put(sale);
+        Ok(())
+    }
+
+    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms, batch: &Batch<'_>) -> Result<(), Refusal> {
+        // "Now" for a sale that has started is when it did, so that the same request again changes nothing.
+        let starts_at = terms.starts_at.unwrap_or(sale.starts_at.min(batch.now));
+        self.check_terms(terms, starts_at)?;
+        let is_set_aside = |wanted: &SaleItemTerms| {
+            self.sale_items.get(&(sale.lot, wanted.sku.clone())).is_some_and(|item| item.quantity == wanted.quantity)
+        };
+        if sale.items(&self.sale_items).len() != terms.items.len() || !terms.items.iter().all(is_set_aside) {
+            return Err(Code::WrongState.because("a sale's SKUs and quantities are fixed once they are set aside"));
+        }
+
+        for (wanted, place) in terms.items.iter().zip(0..) {
+            if let Some(item) = self.sale_items.get_mut(&(sale.lot, wanted.sku.clone())) {
+                (item.price, item.place) = (wanted.price, place);
+            }
+        }
+        let SaleTerms { per_buyer, ends_at, .. } = *terms;
+        self.sales.put(SaleRow { per_buyer, starts_at, ends_at, payment: terms.payment.unwrap_or_default(), ..sale });
+        Ok(())
+    }
+
+    fn check_terms(&self, terms: &SaleTerms, starts_at: Time) -> Result<(), Refusal> {
+        if terms.ends_at.is_some_and(|ends_at| ends_at <= starts_at) {
+            return Err(Code::Invalid.because(format!("ends_at: must be after the start, {starts_at}")));
+        }
+        for (index, SaleItemTerms { sku, .. }) in terms.items.iter().enumerate() {
+            if terms.items[..index].iter().any(|earlier| earlier.sku == *sku) {
+                return Err(Code::Invalid.because(format!("items[{index}].sku: {sku:?} is listed twice")));
+            }
+            if self.items.get(sku).is_none() {
+                return Err(Code::UnknownItem.because(format!("{sku:?} is not in the catalogue")));
+            }
+        }
+        Ok(())
+    }
+
+    fn end_sale(&mut self, sale: SaleRow, batch: &mut Batch<'_>) {
+        let sale = SaleRow { phase: Phase::Ended, ..sale };
+        let items: Vec<_> = sale.items(&self.sale_items).into_iter().cloned().collect();
+        for item in items {
+            self.sale_items.put(SaleItemRow { remaining: 0, released: item.released + item.remaining, ..item });
+        }
+        self.announce_lot(EventType::SaleReleased, &sale, batch);
+        self.sales.put(sale);
+    }
+
+    fn announce_lot(&self, kind: EventType, sale: &SaleRow, batch: &mut Batch<'_>) {
+        batch.events.push(Event { kind, data: Data::Lot(Arc::new(sale.as_lot(&self.sale_items))) });
+    }
+}
+
+impl SaleItemRow {
+    /// Where the units of an order with this status are counted. `None` is an order that does not exist yet.
+    fn count_for(&mut self, status: Option<Status>, phase: Phase) -> &mut i64 {
+        match status {
+            Some(Status::Created | Status::StockConfirmed) => &mut self.held,
+            Some(Status::Paid) => &mut self.sold,
+            Some(Status::Cancelled | Status::Refunded) if phase == Phase::Ended => &mut self.released,
+            Some(Status::Cancelled | Status::Refunded) | None => &mut self.remaining,
+        }
+    }
+}

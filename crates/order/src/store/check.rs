@@ -1,0 +1,128 @@
+//! The order service's part of the audit: every count that it keeps is counted again from the orders themselves.
+
+use std::collections::BTreeMap;
+
+use sellout_contract::{Finding, Money, OrderId, OrderRange, SaleId, Service, Sku, Status};
+use sellout_db::{Result, Tx};
+use sellout_runtime::stored_counts;
+
+use super::{OrderRow, orders_in, sale_views, sales};
+
+const ORDERS_PER_READ: i64 = 2000;
+const MAX_FINDINGS: usize = 1000;
+
+#[derive(Default)]
+struct Recount {
+    by_status: BTreeMap<String, i64>,
+    /// Units held and units sold.
+    by_sale_item: BTreeMap<(SaleId, Sku), (i64, i64)>,
+    findings: Vec<Finding>,
+}
+
+pub(crate) fn check(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
+    let (mut recount, mut after) = (Recount::default(), OrderId::default());
+    loop {
+        let orders = orders_in(tx, OrderRange { after, through: OrderId::MAX, limit: ORDERS_PER_READ })?;
+        orders.iter().for_each(|order| recount.add(order));
+        let Some(last) = orders.last() else { break };
+        after = last.id;
+    }
+    recount.compare_keys(tx)?;
+    recount.compare_statuses(tx)?;
+    recount.compare_sales(tx)?;
+    recount.compare_allowances(tx)?;
+    Ok(recount.findings)
+}
+
+impl Recount {
+    fn add(&mut self, order: &OrderRow) {
+        let lines = &order.cart.0;
+        let total = lines
+            .iter()
+            .try_fold(Money::default(), |sum, line| sum.checked_add(line.price.checked_mul(line.quantity)?));
+        if total != Some(order.total) || lines.iter().map(|line| line.quantity).sum::<i64>() != order.units {
+            self.find(
+                order.id,
+                format!("has lines that do not add up to {} units and a total of {}", order.units, order.total),
+            );
+        }
+        *self.by_status.entry(order.status.to_string()).or_default() += 1;
+        let Some(sale) = order.sale.as_ref().filter(|_| !order.status.is_undone()) else { return };
+        for line in lines {
+            let (held, sold) = self.by_sale_item.entry((sale.clone(), line.sku.clone())).or_default();
+            *(if order.status == Status::Paid { sold } else { held }) += line.quantity;
+        }
+    }
+
+    fn compare_keys(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        const UNPAIRED: &str = "
+            SELECT id, CAST(SUM(is_key) AS BIGINT) FROM (
+                SELECT id, 0 AS is_key FROM {orders} UNION ALL SELECT order_id, 1 FROM {order_keys}
+            ) AS both_sides
+            GROUP BY id HAVING COUNT(*) <> 2 OR SUM(is_key) <> 1 LIMIT ?";
+        let keys = tx.query("SELECT COUNT(*) FROM {order_keys}", &[])?.pop();
+        if keys != Some((self.by_status.values().sum::<i64>(),)) {
+            for (id, keys) in tx.query::<(OrderId, i64)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
+                let detail = if keys == 1 {
+                    "has an idempotency key, but no order"
+                } else {
+                    "does not have one idempotency key"
+                };
+                self.find(id, detail.to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_statuses(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        let mut counted = stored_counts(tx)?;
+        self.by_status.keys().for_each(|status| _ = counted.entry(status.clone()).or_default());
+        for (status, counted) in counted {
+            let found = self.by_status.get(&status).copied().unwrap_or(0);
+            if counted != found {
+                self.find(status, format!("is counted for {counted} orders, but {found} have it"));
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_sales(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        let sales = sales(tx, None, i64::MAX)?;
+        for sale in sale_views(tx, &sales)? {
+            for item in sale.items {
+                let (held, sold) = self.by_sale_item.remove(&(sale.id.clone(), item.sku.clone())).unwrap_or_default();
+                if (held, sold) != (item.held, item.sold) {
+                    let counted = format!("counts {} held and {} sold of {:?}", item.held, item.sold, item.sku);
+                    self.find(&sale.id, format!("{counted}, but its orders have {held} and {sold}"));
+                }
+            }
+        }
+        for (sale, sku) in std::mem::take(&mut self.by_sale_item).into_keys() {
+            self.find(sale, format!("has orders for {sku:?}, which it does not sell"));
+        }
+        Ok(())
+    }
+
+    fn compare_allowances(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        const MISCOUNTED: &str = "
+            SELECT sale, buyer, CAST(SUM(units) AS BIGINT) FROM (
+                SELECT s.id AS sale, a.buyer, a.units FROM {sales} s JOIN {allowances} a ON a.lot = s.lot
+                UNION ALL SELECT sale, buyer, -units FROM {orders}
+                WHERE COALESCE(sale, '') <> '' AND status NOT IN ('CANCELLED', 'REFUNDED')
+            ) AS both_sides
+            GROUP BY sale, buyer HAVING SUM(units) <> 0 LIMIT ?";
+        for (sale, buyer, excess) in tx.query::<(SaleId, String, i64)>(MISCOUNTED, &[&(MAX_FINDINGS as i64)])? {
+            self.find(
+                buyer,
+                format!("has an allowance in sale {sale:?} that differs from their orders by {excess} units"),
+            );
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, subject: impl ToString, detail: String) {
+        if self.findings.len() < MAX_FINDINGS {
+            self.findings.push(Finding { book: Service::Order, subject: subject.to_string(), detail });
+        }
+    }
+}

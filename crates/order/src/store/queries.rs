@@ -1,0 +1,108 @@
+//! Reads that need no lock.
+
+use sellout_contract::{BuyerId, OrderId, OrderRange, Sale, SaleId, SaleLot, Sku, Status, Time};
+use sellout_db::{Column, Result, Rows, Tx};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{ItemRow, OrderRow, SaleItemRow, SaleRow};
+
+const SALES_PER_READ: i64 = 100;
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct OrderFilter {
+    pub(crate) sale: Option<SaleId>,
+    pub(crate) status: Option<Status>,
+    /// A buyer sees only their own orders.
+    pub(crate) buyer: Option<BuyerId>,
+    #[serde(default)]
+    #[param(inline)]
+    pub(crate) sort: Sort,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Sort {
+    #[default]
+    Oldest,
+    Newest,
+}
+
+pub(crate) fn orders(
+    tx: &mut Tx<'_>,
+    filter: &OrderFilter,
+    after: Option<OrderId>,
+    limit: i64,
+) -> Result<Vec<OrderRow>> {
+    let (beyond, direction, after) = match filter.sort {
+        Sort::Oldest => ("id > ?", "ASC", after.unwrap_or_default()),
+        Sort::Newest => ("id < ?", "DESC", after.unwrap_or(OrderId::MAX)),
+    };
+    let mut conditions: Vec<(&str, &dyn Column)> = vec![(beyond, &after)];
+    // Each filter is spelled so that only the narrowest index can be used: a buyer's, then a status's, then a sale's.
+    let by_status = filter.buyer.is_none() && filter.status.is_some_and(|status| status != Status::Paid);
+    if let Some(buyer) = &filter.buyer {
+        conditions.push(("id IN (SELECT order_id FROM {order_keys} WHERE buyer = ?)", buyer));
+    }
+    if let Some(status) = &filter.status {
+        conditions.push((if by_status { "status <> 'PAID' AND status = ?" } else { "status = ?" }, status));
+    }
+    if let Some(sale) = &filter.sale {
+        conditions
+            .push((if by_status || filter.buyer.is_some() { "COALESCE(sale, '') = ?" } else { "sale = ?" }, sale));
+    }
+    let (conditions, mut params): (Vec<_>, Vec<_>) = conditions.into_iter().unzip();
+    params.push(&limit);
+    tx.select(&format!("WHERE {} ORDER BY id {direction} LIMIT ?", conditions.join(" AND ")), &params)
+}
+
+pub(crate) fn orders_in(tx: &mut Tx<'_>, OrderRange { after, through, limit }: OrderRange) -> Result<Vec<OrderRow>> {
+    tx.select("WHERE id > ? AND id <= ? ORDER BY id LIMIT ?", &[&after, &through, &limit])
+}
+
+/// The id that ends a page of `range.limit` orders, if there are that many.
+pub(crate) fn page_end(tx: &mut Tx<'_>, OrderRange { after, through, limit }: OrderRange) -> Result<Option<OrderId>> {
+    const LAST: &str = "SELECT id FROM {orders} WHERE id > ? AND id <= ? ORDER BY id LIMIT 1 OFFSET ?";
+    Ok(tx.query(LAST, &[&after, &through, &(limit - 1)])?.pop().map(|(id,)| id))
+}
+
+pub(crate) fn items(tx: &mut Tx<'_>, after: Option<Sku>, limit: i64) -> Result<Vec<ItemRow>> {
+    let after = after.map(|sku| sku.to_string()).unwrap_or_default();
+    tx.select("WHERE sku > ? ORDER BY sku LIMIT ?", &[&after, &limit])
+}
+
+pub(crate) fn sales(tx: &mut Tx<'_>, after: Option<&SaleId>, limit: i64) -> Result<Vec<SaleRow>> {
+    let after = after.map(SaleId::to_string).unwrap_or_default();
+    tx.select("WHERE id > ? ORDER BY id LIMIT ?", &[&after, &limit])
+}
+
+pub(crate) fn sale_views(tx: &mut Tx<'_>, sales: &[SaleRow]) -> Result<Vec<Sale>> {
+    let now = Time::now();
+    with_items(tx, sales, |sale, items| sale.view(items, now))
+}
+
+pub(crate) fn lots(tx: &mut Tx<'_>) -> Result<Vec<SaleLot>> {
+    let (sales, now) = (sales(tx, None, i64::MAX)?, Time::now());
+    // Stock only hears of an end that is stored, so one that the clock alone has brought does not count.
+    let stored_state = |sale: &SaleRow| SaleRow { ends_at: None, ..sale.clone() }.state(now);
+    with_items(tx, &sales, |sale, items| SaleLot { state: stored_state(sale), lot: sale.as_lot(items) })
+}
+
+fn with_items<T>(
+    tx: &mut Tx<'_>,
+    sales: &[SaleRow],
+    join: impl Fn(&SaleRow, &Rows<SaleItemRow>) -> T,
+) -> Result<Vec<T>> {
+    let mut joined = Vec::with_capacity(sales.len());
+    for sales in sales.chunks(SALES_PER_READ as usize) {
+        let items = tx.find(sales.iter().map(|sale| sale.lot))?;
+        joined.extend(sales.iter().map(|sale| join(sale, &items)));
+    }
+    Ok(joined)
+}
+
+pub(crate) fn overdue_sales(tx: &mut Tx<'_>, now: Time) -> Result<Vec<SaleId>> {
+    const OVERDUE: &str = "SELECT id FROM {sales} WHERE phase IN ('preparing', 'ready') AND ends_at <= ? LIMIT ?";
+    Ok(tx.query(OVERDUE, &[&now, &SALES_PER_READ])?.into_iter().map(|(id,)| id).collect())
+}

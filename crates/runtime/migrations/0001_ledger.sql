@@ -1,0 +1,26 @@
+-- The check is the last defence: whatever the code does, nothing is oversold or overdrawn.
+CREATE TABLE {balances} (
+    holder NAME PRIMARY KEY,
+    amount BIGINT NOT NULL CHECK (amount >= 0)
+) CLUSTERED;
+
+-- Explains every balance, which is the sum of its holder's `net`. An entry is also the duplicate check for its cause.
+CREATE TABLE {ledger} (
+    serial BIGINT NOT NULL,
+    cause NAME NOT NULL,
+    holder NAME NOT NULL,
+    state NAME NOT NULL,
+    amount BIGINT NOT NULL,
+    net BIGINT NOT NULL,
+    per BIGINT NOT NULL,
+    note TEXT,
+    PRIMARY KEY (serial, cause, holder)
+) CLUSTERED;
+
+CREATE TABLE {adjustment_keys} (
+    admin NAME NOT NULL,
+    key_hash BIGINT NOT NULL,
+    fingerprint BIGINT NOT NULL,
+    adjustment BIGINT NOT NULL,
+    PRIMARY KEY (admin, key_hash)
+) CLUSTERED;

@@ -1,0 +1,28 @@
+-- Events that some receiver has yet to store. A stream is what one writer has published, without gaps: a row holds
+-- the events from position `start` up to `start + events`.
+CREATE TABLE {outbox} (
+    stream BIGINT NOT NULL,
+    start BIGINT NOT NULL,
+    events BIGINT NOT NULL,
+    event_type NAME NOT NULL,
+    created_at BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (stream, start)
+);
+
+CREATE TABLE {dead_letters} (
+    id BIGINT PRIMARY KEY,
+    digest BIGINT NOT NULL UNIQUE,
+    event_type TEXT NOT NULL,
+    cause TEXT NOT NULL,
+    body TEXT NOT NULL,
+    parked_at BIGINT NOT NULL
+);
+
+-- A count is the sum of its stripes, so that instances do not queue on one row.
+CREATE TABLE {counts} (
+    name NAME NOT NULL,
+    stripe BIGINT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (name, stripe)
+) CLUSTERED;

@@ -1,0 +1,66 @@
+//! Turns the events that a service hears into commands for its write path.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sellout_bus::{Parcel, Sink, Undelivered};
+use sellout_contract::{Event, EventType, Service};
+use sellout_db::{Error, Result};
+
+use crate::dead_letters::{self, Letter};
+use crate::{Machine, Writer};
+
+pub(crate) struct Inbox<M: Machine> {
+    pub(crate) service: Service,
+    pub(crate) machine: Arc<M>,
+    pub(crate) writer: Writer<M>,
+}
+
+impl<M: Machine> Inbox<M> {
+    /// Applies the events, and returns those that can never succeed. An outage is an error, and blames no event.
+    pub(crate) async fn apply(&self, events: Vec<&Event>) -> Result<Vec<Letter>> {
+        let (mut groups, mut hopeless) = (vec![events], Vec::new());
+        while let Some(group) = groups.pop() {
+            let (mut heard, commands): (Vec<_>, Vec<_>) =
+                group.into_iter().filter_map(|event| Some((event, self.machine.hear(event)?))).unzip();
+            if heard.is_empty() {
+                continue;
+            }
+            match self.writer.deliver(commands).await {
+                Ok(outcomes) => {
+                    let refused =
+                        heard.into_iter().zip(outcomes).filter_map(|(event, outcome)| Some((event, outcome.err()?)));
+                    hopeless.extend(refused.map(|(event, refusal)| Letter::about(event, refusal.to_string())));
+                }
+                Err(Error::Rejected(cause)) if heard.len() == 1 => hopeless.push(Letter::about(heard[0], cause)),
+                Err(Error::Rejected(_)) => groups.extend([heard.split_off(heard.len() / 2), heard]),
+                Err(outage) => return Err(outage),
+            }
+        }
+        Ok(hopeless)
+    }
+}
+
+#[async_trait]
+impl<M: Machine> Sink for Inbox<M> {
+    fn name(&self) -> &str {
+        self.service.into()
+    }
+
+    fn wants(&self, kind: EventType) -> bool {
+        M::HEARS.contains(&kind)
+    }
+
+    fn patience(&self) -> Duration {
+        M::PATIENCE
+    }
+
+    async fn deliver(&self, parcels: &[Arc<Parcel>]) -> Result<(), Undelivered> {
+        let handled = async {
+            let hopeless = self.apply(parcels.iter().flat_map(|parcel| &parcel.events).collect()).await?;
+            dead_letters::park(self.service, &self.writer.chores(), hopeless).await
+        };
+        handled.await.map_err(|error| Undelivered(error.to_string()))
+    }
+}

@@ -1,0 +1,77 @@
+//! The small machine that stock, account and points all are.
+//!
+//! It takes once, gives back once what it recorded, remembers a give-back that overtakes its take, and answers a
+//! duplicate with the stored outcome. A [`Book`] says what an event means for one kind of quantity.
+
+mod routes;
+mod rules;
+mod store;
+
+use std::time::Duration;
+
+use axum::Router;
+use sellout_contract::{Event, EventType, Holder, Refusal, Service};
+use sellout_db::{Db, Tx};
+
+pub use self::routes::{Adjusted, EntryView, Ledger};
+pub use self::rules::{Adjustment, Claim, Command, Posting, State};
+use crate::{Batch, Host, Machine, Started};
+
+/// The tables of a ledger.
+pub const TABLES_V1: &str = include_str!("../../migrations/0001_ledger.sql");
+
+pub trait Book: Send + Sync + 'static {
+    const SERVICE: Service;
+    const HEARS: &'static [EventType];
+    /// See [`Machine::PATIENCE`].
+    const PATIENCE: Duration;
+    /// The name of a running count of all balances together, if one is kept.
+    const TOTAL: Option<&'static str> = None;
+
+    /// What the event means for this book, if anything.
+    fn claim(&self, event: &Event) -> Option<Claim>;
+
+    /// What to publish once the claim that `event` made has been taken or refused.
+    fn receipt(event: &Event, taken: bool) -> Option<Event>;
+
+    /// Refuses an adjustment that would take more than `balance` from `holder`.
+    fn shortfall(holder: &Holder, balance: i64) -> Refusal;
+}
+
+pub struct Bookkeeper<B>(B);
+
+/// Starts the book's write path, and gives the routes that every ledger has.
+pub fn start<B: Book>(host: &Host, db: &Db, book: B) -> (Started<Bookkeeper<B>>, Ledger<B>, Router) {
+    let started = host.start(B::SERVICE, db, Bookkeeper(book));
+    let ledger = Ledger::new(db, started.writer.clone());
+    (started, ledger.clone(), routes::internal(ledger))
+}
+
+impl<B: Book> Machine for Bookkeeper<B> {
+    type Command = Command;
+    type Answer = Option<crate::web::Idempotent<Adjusted>>;
+
+    const HEARS: &'static [EventType] = B::HEARS;
+    const PATIENCE: Duration = B::PATIENCE;
+
+    fn hear(&self, event: &Event) -> Option<Command> {
+        Command::heard(&self.0, event)
+    }
+
+    fn weight(command: &Command) -> usize {
+        command.holders().count()
+    }
+
+    fn apply(
+        &self,
+        tx: &mut Tx<'_>,
+        commands: &[&Command],
+        batch: &mut Batch<'_>,
+    ) -> sellout_db::Result<Vec<Result<Self::Answer, Refusal>>> {
+        let mut state = store::load(tx, commands)?;
+        let before = state.balances.clone();
+        let outcomes = commands.iter().map(|command| state.decide::<B>(command, batch)).collect();
+        store::save(tx, &before, &state)?;
+        Ok(outcomes)
+    }
+}

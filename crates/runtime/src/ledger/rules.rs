@@ -1,0 +1,223 @@
+//! A ledger's rules. They are pure: rows and a command in, changed rows and events out.
+
+use std::collections::BTreeMap;
+
+use sellout_contract::limits::MAX_AMOUNT;
+use sellout_contract::{AdjustmentId, BuyerId, Cause, Code, EntryState, Event, Holder, IdempotencyKey, Order, Refusal};
+use sellout_db::Rows;
+
+use super::store::{AdjustmentKey, Balance, EntryRow};
+use super::{Adjusted, Book};
+use crate::Batch;
+use crate::web::Idempotent;
+
+pub enum Command {
+    Settle(Claim, Event),
+    Adjust(Adjustment),
+}
+
+/// How an order or a sale should stand in a book.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub cause: Cause,
+    pub serial: i64,
+    pub postings: Vec<Posting>,
+    /// Give back what was taken, down to each posting's `keep`. Otherwise take.
+    pub undone: bool,
+    pub per: i64,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Posting {
+    pub holder: Holder,
+    /// The change to the holder's balance: negative for units and charges, positive for points.
+    pub amount: i64,
+    /// The part of `amount` that stands after a give-back. Only a sale keeps any.
+    pub keep: i64,
+}
+
+/// An admin's changes, which apply all together or not at all.
+pub struct Adjustment {
+    pub(super) admin: BuyerId,
+    pub(super) key_hash: i64,
+    fingerprint: i64,
+    changes: BTreeMap<Holder, i128>,
+}
+
+/// The rows that a batch of commands needs.
+#[derive(Default)]
+pub struct State {
+    pub(super) balances: Rows<Balance>,
+    pub(super) entries: Rows<EntryRow>,
+    pub(super) keys: Rows<AdjustmentKey>,
+}
+
+impl Command {
+    pub fn heard(book: &impl Book, event: &Event) -> Option<Self> {
+        Some(Self::Settle(book.claim(event)?, event.clone()))
+    }
+
+    pub(super) fn holders(&self) -> impl Iterator<Item = &Holder> {
+        let (postings, changes) = match self {
+            Self::Settle(claim, _) => (&claim.postings[..], None),
+            Self::Adjust(adjustment) => (&[][..], Some(adjustment.changes.keys())),
+        };
+        postings.iter().map(|posting| &posting.holder).chain(changes.into_iter().flatten())
+    }
+}
+
+impl Claim {
+    /// Takes `amounts` while the order stands, and gives them back once it is cancelled or refunded.
+    pub fn for_order(order: &Order, amounts: impl IntoIterator<Item = (Holder, i64)>) -> Self {
+        let mut postings: Vec<Posting> = Vec::with_capacity(order.lines.len());
+        for (holder, amount) in amounts {
+            match postings.iter_mut().find(|posting| posting.holder == holder) {
+                Some(posting) => posting.amount = posting.amount.saturating_add(amount),
+                None => postings.push(Posting { holder, amount, keep: 0 }),
+            }
+        }
+        let (serial, undone) = (order.id.serial(), order.status.is_undone());
+        Self { cause: Cause::Order, serial, postings, undone, per: 1, note: None }
+    }
+}
+
+impl Adjustment {
+    pub fn new(admin: BuyerId, key: &IdempotencyKey, rows: impl IntoIterator<Item = (Holder, i64)>) -> Self {
+        let mut rows: Vec<_> = rows.into_iter().collect();
+        rows.sort_unstable();
+        let fingerprint =
+            rows.iter().fold(key.fingerprint(), |sum, (holder, by)| sum.text(holder.as_str()).number(*by));
+        let mut changes = BTreeMap::new();
+        rows.into_iter().for_each(|(holder, by)| *changes.entry(holder).or_default() += i128::from(by));
+        Self { admin, key_hash: key.hash(), fingerprint: fingerprint.finish(), changes }
+    }
+}
+
+impl State {
+    pub fn balance(&self, holder: &Holder) -> i64 {
+        self.balances.get(holder).map_or(0, |balance| balance.amount)
+    }
+
+    pub fn decide<B: Book>(
+        &mut self,
+        command: &Command,
+        batch: &mut Batch<'_>,
+    ) -> Result<Option<Idempotent<Adjusted>>, Refusal> {
+        match command {
+            Command::Adjust(adjustment) => self.adjust::<B>(adjustment, batch).map(Some),
+            Command::Settle(claim, event) => {
+                let receipt = self.settle::<B>(claim, batch).and_then(|taken| B::receipt(event, taken));
+                batch.events.extend(receipt);
+                Ok(None)
+            }
+        }
+    }
+
+    /// Returns whether the claim is taken or refused, if anyone could still be waiting to hear.
+    fn settle<B: Book>(&mut self, claim: &Claim, batch: &mut Batch<'_>) -> Option<bool> {
+        let recorded = claim.postings.iter().find_map(|posting| self.entries.get(&claim.key(posting)));
+        match (recorded.map(|entry| entry.state), claim.undone) {
+            (None, false) => {
+                let fits = |posting: &Posting| {
+                    (0..=MAX_AMOUNT.max(self.balance(&posting.holder)))
+                        .contains(&self.balance(&posting.holder).saturating_add(posting.amount))
+                };
+                let taken = claim.postings.iter().all(fits);
+                self.record::<B>(claim, if taken { EntryState::Taken } else { EntryState::Refused }, batch);
+                Some(taken)
+            }
+            // The give-back has overtaken its take. This entry makes sure that the take, when it comes, takes nothing.
+            (None, true) => {
+                self.record::<B>(claim, EntryState::Returned, batch);
+                None
+            }
+            // The first answer may be what got lost, so it is given again.
+            (Some(state), false) => {
+                batch.duplicates.push(claim.cause.id(claim.serial));
+                (state != EntryState::Returned).then_some(state == EntryState::Taken)
+            }
+            (Some(_), true) => {
+                claim.postings.iter().for_each(|posting| self.give_back::<B>(claim, posting, batch));
+                None
+            }
+        }
+    }
+
+    fn record<B: Book>(&mut self, claim: &Claim, state: EntryState, batch: &mut Batch<'_>) {
+        let Claim { serial, cause, per, .. } = *claim;
+        for Posting { holder, amount, .. } in claim.postings.iter().cloned() {
+            let net = if state == EntryState::Taken { amount } else { 0 };
+            self.change::<B>(&holder, net, batch);
+            self.entries.put(EntryRow { serial, cause, holder, state, amount, net, per, note: claim.note.clone() });
+        }
+    }
+
+    /// Goes by the entry and not by the claim's amount, which a changed setting could have altered since.
+    fn give_back<B: Book>(&mut self, claim: &Claim, posting: &Posting, batch: &mut Batch<'_>) {
+        let key = claim.key(posting);
+        let owes = |entry: &EntryRow| {
+            entry.state == EntryState::Taken && (posting.keep == 0 || posting.keep.abs() < entry.net.abs())
+        };
+        if self.entries.get(&key).is_some_and(owes)
+            && let Some(entry) = self.entries.get_mut(&key)
+        {
+            let back = posting.keep - std::mem::replace(&mut entry.net, posting.keep);
+            if posting.keep == 0 {
+                entry.state = EntryState::Returned;
+            }
+            self.change::<B>(&posting.holder, back, batch);
+        }
+    }
+
+    fn adjust<B: Book>(&mut self, asked: &Adjustment, batch: &mut Batch<'_>) -> Result<Idempotent<Adjusted>, Refusal> {
+        let Adjustment { admin, key_hash, fingerprint, changes } = asked;
+        let answer = |id, replayed| Idempotent { value: Adjusted { id, holders: changes.len() }, replayed };
+        match self.keys.get(&(admin.clone(), *key_hash)) {
+            Some(used) if used.fingerprint == *fingerprint => return Ok(answer(used.adjustment, true)),
+            Some(_) => return Err(IdempotencyKey::reused()),
+            None => {}
+        }
+        let postings = changes.iter().map(|(holder, by)| self.checked::<B>(holder, *by)).collect::<Result<_, _>>()?;
+
+        let id: AdjustmentId = batch.serials.next(batch.now);
+        let note = Some(admin.to_string());
+        let claim = Claim { cause: Cause::Adjustment, serial: id.serial(), postings, undone: false, per: 1, note };
+        self.record::<B>(&claim, EntryState::Taken, batch);
+        self.keys.put(AdjustmentKey {
+            admin: admin.clone(),
+            key_hash: *key_hash,
+            fingerprint: *fingerprint,
+            adjustment: id,
+        });
+        Ok(answer(id, false))
+    }
+
+    fn checked<B: Book>(&self, holder: &Holder, by: i128) -> Result<Posting, Refusal> {
+        let balance = self.balance(holder);
+        let after = i128::from(balance) + by;
+        if after < 0 {
+            return Err(B::shortfall(holder, balance));
+        }
+        if by > 0 && after > MAX_AMOUNT.into() {
+            return Err(Code::Invalid.because(format!("{holder:?} would have more than {MAX_AMOUNT}")));
+        }
+        Ok(Posting { holder: holder.clone(), amount: by as i64, keep: 0 })
+    }
+
+    fn change<B: Book>(&mut self, holder: &Holder, by: i64, batch: &mut Batch<'_>) {
+        if by != 0 {
+            self.balances.get_or_insert(holder.clone(), || Balance { holder: holder.clone(), amount: 0 }).amount += by;
+            B::TOTAL.inspect(|total| batch.count(total, by));
+        }
+    }
+}
+
+impl Claim {
+    fn key(&self, posting: &Posting) -> (i64, Cause, Holder) {
+        (self.serial, self.cause, posting.holder.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,102 @@
+use sellout_contract::{AdjustmentId, BuyerId, Cause, Entry, EntryRange, EntryState, Finding, Holder};
+use sellout_db::{Result, Rows, Tx, row};
+
+use super::{Book, Command, State};
+use crate::stored_counts;
+
+const MAX_FINDINGS: i64 = 1000;
+
+row! {
+    pub(super) struct Balance in "balances" {
+        holder: Holder;
+        amount: i64,
+    }
+}
+
+row! {
+    /// An [`Entry`] as it is stored.
+    pub(super) struct EntryRow in "ledger" {
+        serial: i64, cause: Cause, holder: Holder;
+        state: EntryState,
+        amount: i64,
+        net: i64,
+        per: i64,
+        note: Option<String>,
+    }
+}
+
+row! {
+    pub(super) struct AdjustmentKey in "adjustment_keys" {
+        admin: BuyerId, key_hash: i64;
+        fingerprint: i64,
+        adjustment: AdjustmentId,
+    }
+}
+
+impl From<EntryRow> for Entry {
+    fn from(EntryRow { serial, cause, holder, state, amount, net, per, note }: EntryRow) -> Self {
+        Self { serial, cause, holder, state, amount, net, per, note }
+    }
+}
+
+/// Holders are locked before entries are read, so no other instance can be settling the same claim.
+pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
+    let (mut serials, mut keys) = (Vec::new(), Vec::new());
+    for command in commands {
+        match command {
+            Command::Settle(claim, _) => serials.push(claim.serial),
+            Command::Adjust(adjustment) => keys.push((adjustment.admin.clone(), adjustment.key_hash)),
+        }
+    }
+    let balances = tx.lock(commands.iter().flat_map(|command| command.holders()).cloned())?;
+    Ok(State { balances, entries: tx.find(serials)?, keys: tx.find(keys)? })
+}
+
+pub(super) fn save(tx: &mut Tx<'_>, before: &Rows<Balance>, state: &State) -> Result<()> {
+    let delta = |after: &Balance| {
+        let before = before.get(&after.holder).map_or(0, |before| before.amount);
+        Balance { holder: after.holder.clone(), amount: after.amount - before }
+    };
+    tx.insert(state.balances.added())?;
+    tx.add(&state.balances.changed().map(delta).collect::<Vec<_>>())?;
+    state.entries.save(tx)?;
+    state.keys.save(tx)
+}
+
+pub(super) fn entries(tx: &mut Tx<'_>, range: EntryRange) -> Result<Vec<EntryRow>> {
+    let EntryRange { cause, after, through, limit } = range;
+    tx.select(
+        "WHERE serial > ? AND serial <= ? AND cause = ? ORDER BY serial LIMIT ?",
+        &[&after, &through, &cause, &limit],
+    )
+}
+
+/// Oldest first. An index by holder would cost every order a random write, so this rare question scans instead.
+pub(super) fn history(tx: &mut Tx<'_>, holder: &Holder, after: i64, limit: i64) -> Result<Vec<EntryRow>> {
+    tx.select("WHERE serial > ? AND holder = ? ORDER BY serial LIMIT ?", &[&after, holder, &limit])
+}
+
+/// Finds the balances that their entries do not add up to.
+pub(super) fn check<B: Book>(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
+    const UNEXPLAINED: &str = "
+        SELECT holder, CAST(SUM(kept) AS BIGINT), CAST(SUM(explained) AS BIGINT) FROM (
+            SELECT holder, amount AS kept, 0 AS explained FROM {balances}
+            UNION ALL SELECT holder, 0, net FROM {ledger}
+        ) AS both_sides
+        GROUP BY holder HAVING SUM(kept) <> SUM(explained) ORDER BY holder LIMIT ?";
+    let finding = |subject, detail| Finding { book: B::SERVICE, subject, detail };
+    let unexplained = tx.query::<(String, i64, i64)>(UNEXPLAINED, &[&MAX_FINDINGS])?.into_iter();
+    let mut findings: Vec<_> = unexplained
+        .map(|(holder, kept, explained)| finding(holder, format!("has {kept}, but its ledger adds up to {explained}")))
+        .collect();
+
+    if let Some(total) = B::TOTAL {
+        let counted = stored_counts(tx)?.get(total).copied().unwrap_or(0);
+        let sum = tx.query("SELECT CAST(COALESCE(SUM(net), 0) AS BIGINT) FROM {ledger}", &[])?.pop();
+        if let Some((sum,)) = sum.filter(|(sum,): &(i64,)| *sum != counted) {
+            findings
+                .push(finding(total.to_owned(), format!("is counted as {counted}, but the ledger adds up to {sum}")));
+        }
+    }
+    Ok(findings)
+}

@@ -1,0 +1,24 @@
+//! What every Sellout service runs on.
+//!
+//! A service is a [`Machine`] and some routes. [`Host::start`] gives the machine its one write path, publishes what
+//! it decides through an outbox, and feeds it the events that it hears.
+
+mod counts;
+mod dead_letters;
+mod host;
+mod inbox;
+pub mod ledger;
+mod loader;
+mod machine;
+mod outbox;
+mod peer;
+mod retry;
+pub mod web;
+mod writer;
+
+pub use counts::stored_counts;
+pub use host::{Host, Probe, Running, Started, TABLES_V1};
+pub use loader::Loader;
+pub use machine::{Batch, Machine};
+pub use peer::{Peer, PeerRequest, Peers, connector};
+pub use writer::{Chores, Writer};

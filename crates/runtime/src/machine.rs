@@ -1,0 +1,60 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sellout_contract::{Event, EventType, Refusal, Serials, Time};
+use sellout_db::Tx;
+
+/// The part of a service that changes its data.
+pub trait Machine: Send + Sync + 'static {
+    type Command: Send + 'static;
+    type Answer: Send + 'static;
+
+    /// The types of event that [`Self::hear`] wants to see.
+    const HEARS: &'static [EventType];
+
+    /// How long events may gather during a burst, so that this machine writes fewer and larger batches.
+    const PATIENCE: Duration;
+
+    /// What an event asks of this service, if anything.
+    fn hear(&self, event: &Event) -> Option<Self::Command>;
+
+    /// Roughly how many rows a command touches, which bounds queues and batches.
+    fn weight(command: &Self::Command) -> usize;
+
+    /// Locks and loads what the commands need, decides them in turn, and writes the result. Gives one outcome for
+    /// each command.
+    ///
+    /// It may run several times for the same commands, so it keeps nothing outside `tx` and `batch`.
+    fn apply(
+        &self,
+        tx: &mut Tx<'_>,
+        commands: &[&Self::Command],
+        batch: &mut Batch<'_>,
+    ) -> sellout_db::Result<Vec<Result<Self::Answer, Refusal>>>;
+
+    /// Told of a batch's events once they are on disk.
+    fn committed(&self, _events: &[Event]) {}
+}
+
+/// All that rules have besides their rows: the time, new ids, and what they want stored along with those rows.
+pub struct Batch<'a> {
+    /// Read it after taking locks: a wait for one must not let an order in after a sale's end.
+    pub now: Time,
+    pub serials: &'a mut Serials,
+    pub events: Vec<Event>,
+    /// Changes to the service's running counts.
+    pub counts: BTreeMap<&'static str, i64>,
+    /// The ids of the orders and lots about which something was heard that had been heard before.
+    pub duplicates: Vec<String>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(now: Time, serials: &'a mut Serials) -> Self {
+        Self { now, serials, events: Vec::new(), counts: BTreeMap::new(), duplicates: Vec::new() }
+    }
+
+    pub fn count(&mut self, name: &'static str, change: i64) {
+        let count = self.counts.entry(name).or_default();
+        *count = count.saturating_add(change);
+    }
+}

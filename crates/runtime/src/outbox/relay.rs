@@ -1,0 +1,143 @@
+//! Carries streams to their sinks. Each sink has a lane of its own, so one that is stuck holds up no other.
+//!
+//! Cursors live in memory only. After a crash every row that is still stored goes to every sink again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
+use parking_lot::Mutex;
+use sellout_bus::{Bus, Sink};
+use sellout_contract::Service;
+use sellout_db::Db;
+use tokio::sync::watch;
+use tokio::time::sleep;
+
+use super::store;
+use super::stream::{Next, Placed, Stream};
+use crate::Chores;
+use crate::host::Tasks;
+use crate::retry::persist;
+
+const EVENTS_PER_DELIVERY: i64 = 4096;
+/// A delivery of this many events means a burst. A lone event never waits.
+const BURST_EVENTS: usize = 16;
+const TRIM_EVERY: Duration = Duration::from_millis(20);
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(crate) struct Relay(Arc<Shared>);
+
+struct Shared {
+    service: Service,
+    db: Db,
+    bus: Arc<dyn Bus>,
+    chores: Chores,
+    tasks: Tasks,
+    streams: Mutex<HashMap<i64, Arc<Stream>>>,
+}
+
+impl Relay {
+    pub(crate) fn start(service: Service, db: Db, bus: Arc<dyn Bus>, chores: Chores, tasks: Tasks) -> Self {
+        let relay = Self(Arc::new(Shared { service, db, bus, chores, tasks, streams: Mutex::default() }));
+        relay.0.tasks.spawn(relay.clone().sweep());
+        relay
+    }
+
+    /// Whether all that this process has taken on is delivered.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.0.streams.lock().values().all(|stream| stream.is_drained())
+    }
+
+    pub(super) fn open_stream(&self) -> Arc<Stream> {
+        self.carry(Stream::new(fastrand::i64(1..)))
+    }
+
+    /// Finds the streams that no writer owns any more.
+    async fn sweep(self) {
+        loop {
+            let stored =
+                persist(format!("reading the {} outbox", self.0.service), || self.0.db.read(store::spans)).await;
+            for span in stored {
+                if !self.0.streams.lock().contains_key(&span.stream) {
+                    self.carry(Stream::new(span.stream)).close();
+                }
+            }
+            sleep(SWEEP_EVERY).await;
+        }
+    }
+
+    fn carry(&self, stream: Stream) -> Arc<Stream> {
+        let stream = Arc::new(stream);
+        self.0.streams.lock().insert(stream.id, stream.clone());
+        let (relay, carried) = (self.0.clone(), stream.clone());
+        self.0.tasks.spawn(async move {
+            relay.deliver_and_trim(&carried).await;
+            relay.streams.lock().remove(&carried.id);
+        });
+        stream
+    }
+}
+
+impl Shared {
+    /// Returns when the stream is closed and empty.
+    async fn deliver_and_trim(&self, stream: &Stream) {
+        let sinks = self.bus.sinks().await;
+        let (cursors, progress) = watch::channel(vec![0; sinks.len()]);
+        let lanes = async move {
+            let report = |lane: usize, cursor| cursors.send_modify(|cursors| cursors[lane] = cursor);
+            let lanes = sinks.iter().enumerate();
+            join_all(lanes.map(|(lane, sink)| self.run_lane(stream, &**sink, move |cursor| report(lane, cursor))))
+                .await;
+        };
+        join(lanes, self.trim_behind(stream, progress)).await;
+    }
+
+    async fn run_lane(&self, stream: &Stream, sink: &dyn Sink, report: impl Fn(i64)) {
+        let delivering = format!("delivery from {} to {}", self.service, sink.name());
+        let mut cursor = 0;
+        while let Some((placed, end)) = self.next(stream, cursor).await {
+            let wanted: Vec<_> =
+                placed.into_iter().map(|at| at.parcel).filter(|parcel| sink.wants(parcel.kind)).collect();
+            let events: usize = wanted.iter().map(|parcel| parcel.events.len()).sum();
+            if events > 0 {
+                persist(&delivering, || sink.deliver(&wanted)).await;
+            }
+            let is_behind = end - cursor >= EVENTS_PER_DELIVERY;
+            cursor = end;
+            report(cursor);
+            if events >= BURST_EVENTS && !is_behind && !sink.patience().is_zero() {
+                sleep(sink.patience()).await;
+            }
+        }
+    }
+
+    /// The parcels from `cursor` on and the position after them, or `None` when there will be no more.
+    async fn next(&self, stream: &Stream, cursor: i64) -> Option<(Vec<Placed>, i64)> {
+        let (placed, otherwise) = match stream.next(cursor, EVENTS_PER_DELIVERY).await {
+            Next::InMemory(placed) => (placed, None),
+            Next::Stored { otherwise } => {
+                let id = stream.id;
+                let read = || self.db.read(move |tx| store::read(tx, id, cursor, EVENTS_PER_DELIVERY));
+                (persist(format!("reading the {} outbox", self.service), read).await, otherwise)
+            }
+        };
+        let end = placed.last().map(Placed::end).or(otherwise)?;
+        Some((placed, end))
+    }
+
+    /// Deletes what the slowest lane has passed.
+    async fn trim_behind(&self, stream: &Stream, mut progress: watch::Receiver<Vec<i64>>) {
+        let slowest = |cursors: &Vec<i64>| cursors.iter().copied().min().unwrap_or(0);
+        let (id, mut trimmed) = (stream.id, 0);
+        while progress.wait_for(|cursors| slowest(cursors) > trimmed).await.is_ok() {
+            sleep(TRIM_EVERY).await;
+            let before = slowest(&progress.borrow());
+            let trim = || self.chores.run(move |tx| store::trim(tx, id, before));
+            persist(format!("trimming the {} outbox", self.service), trim).await;
+            stream.trimmed(before);
+            trimmed = before;
+        }
+    }
+}

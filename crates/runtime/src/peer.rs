@@ -1,0 +1,165 @@
+//! Calls to a service, which look the same in this process and over HTTP.
+
+use std::convert::Infallible;
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, to_bytes};
+use axum::http::header::{AUTHORIZATION, InvalidHeaderValue};
+use axum::http::uri::{PathAndQuery, Scheme};
+use axum::http::{HeaderValue, Method, Request, Uri};
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
+use http_body_util::Full;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::crypto::aws_lc_rs;
+use rustls::{ClientConfig, RootCertStore};
+use sellout_contract::{Code, Refusal, Service};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower::ServiceExt;
+
+use crate::web::Problem;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Shorter than a server lets a connection idle, so that a request never meets one that is being closed.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Its body is in memory, so it can be sent again.
+pub type PeerRequest = Request<Full<Bytes>>;
+
+/// Any `tower::Service` that answers requests. One that cannot be reached answers 503.
+#[derive(Clone)]
+pub struct Peer(Arc<dyn Fn(PeerRequest) -> BoxFuture<'static, Response> + Send + Sync>);
+
+impl Peer {
+    pub fn new<S>(service: S) -> Self
+    where
+        S: tower::Service<PeerRequest, Response = Response, Error = Infallible, Future: Send>
+            + Clone
+            + Send
+            + Sync
+            + 'static,
+    {
+        Self::from_fn(move |request| service.clone().oneshot(request).unwrap_or_else(|never| match never {}))
+    }
+
+    pub fn from_fn<F>(answer: impl Fn(PeerRequest) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Response> + Send + 'static,
+    {
+        Self(Arc::new(move |request| answer(request).boxed()))
+    }
+
+    /// The server at `base`, whose path is put before each request's.
+    pub fn http(base: &Uri) -> std::io::Result<Self> {
+        let mut pool = Client::builder(TokioExecutor::new());
+        let client = pool.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT).build(connector(base)?);
+        let base: Arc<str> = base.to_string().trim_end_matches('/').into();
+        Ok(Self::from_fn(move |mut request| {
+            let (client, base) = (client.clone(), base.clone());
+            async move {
+                let sent = async {
+                    *request.uri_mut() =
+                        format!("{base}{}", request.uri().path_and_query().map_or("/", PathAndQuery::as_str))
+                            .parse()?;
+                    Ok::<_, Box<dyn Error + Send + Sync>>(client.request(request).await?.map(Body::new))
+                };
+                sent.await.unwrap_or_else(|error| {
+                    let detail = format!("{base} cannot be reached: {}", root_cause(&*error));
+                    Problem::from(Code::Unavailable.because(detail)).into_response()
+                })
+            }
+        }))
+    }
+
+    /// Sends `token` with every request.
+    pub fn bearing(self, token: &str) -> Result<Self, InvalidHeaderValue> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))?;
+        bearer.set_sensitive(true);
+        Ok(Self::from_fn(move |mut request| {
+            request.headers_mut().insert(AUTHORIZATION, bearer.clone());
+            self.send(request)
+        }))
+    }
+
+    pub fn send(&self, request: PeerRequest) -> BoxFuture<'static, Response> {
+        self.0(request)
+    }
+
+    /// Reads the answer as JSON, or as the refusal that it is.
+    pub async fn ask<T: DeserializeOwned>(&self, request: PeerRequest) -> Result<T, Refusal> {
+        let (head, body) = self.send(request).await.into_parts();
+        let unreadable = |cause: &dyn Error| {
+            Code::Unavailable.because(format!("an answer with status {} could not be read: {cause}", head.status))
+        };
+        let body = to_bytes(body, usize::MAX).await.map_err(|error| unreadable(&error))?;
+        if head.status.is_success() {
+            return serde_json::from_slice(&body).map_err(|error| unreadable(&error));
+        }
+        let refusal: Refusal = serde_json::from_slice(&body).map_err(|error| unreadable(&error))?;
+        Err(refusal.code.because(refusal.detail))
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
+        self.ask(Self::request(Method::GET, path, Bytes::new())?).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T, Refusal> {
+        let body = serde_json::to_vec(body).expect("requests have no map keys but text");
+        self.ask(Self::request(Method::POST, path, body)?).await
+    }
+
+    pub fn request(method: Method, path: &str, body: impl Into<Bytes>) -> Result<PeerRequest, Refusal> {
+        let request = Request::builder().method(method).uri(path).body(Full::new(body.into()));
+        request.map_err(|error| Code::Invalid.because(error.to_string()))
+    }
+}
+
+/// A peer for each service.
+#[derive(Clone)]
+pub struct Peers([Peer; 4]);
+
+impl Peers {
+    pub const SERVICES: [Service; 4] = [Service::Order, Service::Stock, Service::Account, Service::Points];
+
+    pub fn new(peer_for: impl FnMut(Service) -> Peer) -> Self {
+        Self(Self::SERVICES.map(peer_for))
+    }
+}
+
+impl std::ops::Index<Service> for Peers {
+    type Output = Peer;
+
+    fn index(&self, service: Service) -> &Peer {
+        &self.0[service as usize]
+    }
+}
+
+/// Opens connections to `server`. For `https` it trusts the machine's own certificate store.
+pub fn connector(server: &Uri) -> std::io::Result<HttpsConnector<HttpConnector>> {
+    let mut tcp = HttpConnector::new();
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    tcp.enforce_http(false);
+    let provider = Arc::new(aws_lc_rs::default_provider());
+    let tls = if server.scheme() == Some(&Scheme::HTTPS) {
+        HttpsConnectorBuilder::new().with_provider_and_native_roots(provider)?
+    } else {
+        // Plain HTTP has to work on a machine that has no certificate store.
+        let trust_nobody = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
+        let trust_nobody = trust_nobody.map_err(std::io::Error::other)?.with_root_certificates(RootCertStore::empty());
+        HttpsConnectorBuilder::new().with_tls_config(trust_nobody.with_no_client_auth())
+    };
+    Ok(tls.https_or_http().enable_http1().wrap_connector(tcp))
+}
+
+fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    error.source().map_or(error, root_cause)
+}

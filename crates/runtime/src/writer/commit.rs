@@ -1,0 +1,111 @@
+//! The thread behind a [`Writer`]: begin, load, decide, write, commit, and only then answer and publish.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use prometheus_client::metrics::counter::Counter;
+use sellout_contract::{Serials, Service, Time};
+use sellout_db::{Connection, Db, Error, Result};
+
+use super::{Job, Outcomes, Writer};
+use crate::outbox::Outbox;
+use crate::{Batch, Machine, counts};
+
+/// Bounds how long one batch can keep the next waiting.
+const BATCH_WEIGHT: usize = 2048;
+const MAX_CONFLICTS: usize = 8;
+
+pub(crate) struct Committer<M: Machine> {
+    service: Service,
+    machine: Arc<M>,
+    db: Db,
+    connection: Option<Connection>,
+    outbox: Outbox,
+    serials: Serials,
+    stripe: i64,
+    duplicates: Counter,
+    failing: bool,
+}
+
+impl<M: Machine> Committer<M> {
+    pub(crate) fn new(service: Service, machine: Arc<M>, db: Db, outbox: Outbox, duplicates: Counter) -> Self {
+        let (serials, stripe) = (Serials::default(), fastrand::i64(0..counts::STRIPES));
+        Self { service, machine, db, connection: None, outbox, serials, stripe, duplicates, failing: false }
+    }
+
+    /// Returns when the writer is closed and all its work is done.
+    pub(crate) fn run(mut self, writer: &Writer<M>) {
+        while let Some(jobs) = writer.0.take(BATCH_WEIGHT) {
+            self.settle(jobs);
+            self.connection.iter_mut().for_each(Connection::tidy);
+        }
+    }
+
+    /// Answers every job. A batch that is rejected is halved until the job at fault stands alone.
+    fn settle(&mut self, mut jobs: Vec<Job<M>>) {
+        match self.commit_despite_conflicts(&jobs) {
+            Ok(outcomes) => {
+                let mut outcomes = outcomes.into_iter();
+                for job in jobs {
+                    job.reply.send(Ok(outcomes.by_ref().take(job.commands.len()).collect())).ok();
+                }
+            }
+            Err(Error::Rejected(_) | Error::Conflict(_)) if jobs.len() > 1 => {
+                let later = jobs.split_off(jobs.len() / 2);
+                self.settle(jobs);
+                self.settle(later);
+            }
+            Err(error) => {
+                if !std::mem::replace(&mut self.failing, true) {
+                    tracing::error!(service = %self.service, %error, "a write failed");
+                }
+                jobs.into_iter().for_each(|job| drop(job.reply.send(Err(error.clone()))));
+            }
+        }
+    }
+
+    fn commit_despite_conflicts(&mut self, jobs: &[Job<M>]) -> Result<Outcomes<M>> {
+        let mut conflicts = 0;
+        loop {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.commit(jobs)))
+                .unwrap_or_else(|_| Err(Error::Rejected("the rules panicked".to_owned())));
+            self.connection.take_if(|connection| !connection.is_sound());
+            match outcome {
+                Err(Error::Conflict(_)) if conflicts < MAX_CONFLICTS => conflicts += 1,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn commit(&mut self, jobs: &[Job<M>]) -> Result<Outcomes<M>> {
+        let connection = match &mut self.connection {
+            Some(connection) => connection,
+            none => none.insert(self.db.writer()?),
+        };
+        let commands: Vec<_> = jobs.iter().flat_map(|job| &job.commands).collect();
+        let mut batch = Batch::new(Time::now(), &mut self.serials);
+        let saved = connection.transaction(|tx| {
+            let outcomes = self.machine.apply(tx, &commands, &mut batch)?;
+            assert_eq!(outcomes.len(), commands.len(), "a machine answers every command");
+            jobs.iter().filter_map(|job| job.chore.as_ref()).try_for_each(|chore| chore(tx))?;
+            counts::save(tx, self.stripe, &batch.counts)?;
+            Ok((outcomes, self.outbox.append(tx, &batch.events, batch.now)?))
+        });
+        if let Err(Error::CommitUnknown(_)) = saved {
+            self.outbox.leave_stream();
+        }
+        let (outcomes, appended) = saved?;
+
+        self.outbox.publish(appended);
+        self.machine.committed(&batch.events);
+        if let Some(first) = batch.duplicates.first() {
+            self.duplicates.inc_by(batch.duplicates.len() as u64);
+            tracing::info!(service = %self.service, count = batch.duplicates.len(), first, "ignored duplicate events");
+        }
+        // A batch that only read proves nothing about a full disk.
+        if !batch.events.is_empty() && std::mem::take(&mut self.failing) {
+            tracing::info!(service = %self.service, "writes work again");
+        }
+        Ok(outcomes)
+    }
+}

@@ -1,0 +1,96 @@
+//! A service's one write path. Callers queue work here, and one thread commits all that waits as a batch.
+
+mod commit;
+mod queue;
+
+use std::sync::Arc;
+
+use sellout_contract::{Code, Refusal};
+use sellout_db::{Error, Tx};
+use tokio::sync::oneshot;
+
+pub(crate) use self::commit::Committer;
+use self::queue::Queue;
+use crate::Machine;
+use crate::web::Problem;
+
+type Outcomes<M> = Vec<Result<<M as Machine>::Answer, Refusal>>;
+type Chore = Box<dyn Fn(&mut Tx<'_>) -> sellout_db::Result<()> + Send>;
+
+/// Work that is saved whole or not at all.
+struct Job<M: Machine> {
+    commands: Vec<M::Command>,
+    chore: Option<Chore>,
+    reply: oneshot::Sender<sellout_db::Result<Outcomes<M>>>,
+}
+
+pub struct Writer<M: Machine>(Arc<Queue<Job<M>>>);
+
+impl<M: Machine> Writer<M> {
+    /// `capacity` is the weight of the commands that may wait.
+    pub(crate) fn new(capacity: usize) -> Self {
+        Self(Arc::new(Queue::new(capacity)))
+    }
+
+    /// Answers once the command's effects are on disk, or at once if too many are waiting.
+    pub async fn submit(&self, command: M::Command) -> Result<M::Answer, Problem> {
+        if self.0.is_full() {
+            return Err(Code::Overloaded.because("too many requests are waiting; nothing was stored").into());
+        }
+        let outcome = self.enqueue(vec![command], None).await?.pop();
+        Ok(outcome.expect("a machine answers every command")?)
+    }
+
+    /// For callers that wait for one delivery before they make the next, and so need no limit.
+    pub async fn deliver(&self, commands: Vec<M::Command>) -> sellout_db::Result<Outcomes<M>> {
+        self.enqueue(commands, None).await
+    }
+
+    pub fn chores(&self) -> Chores {
+        Chores(Arc::new(self.clone()))
+    }
+
+    /// Refuses new work. What is waiting is still committed.
+    pub(crate) fn close(&self) {
+        self.0.close();
+    }
+
+    async fn enqueue(&self, commands: Vec<M::Command>, chore: Option<Chore>) -> sellout_db::Result<Outcomes<M>> {
+        let weight = commands.iter().map(M::weight).sum::<usize>().max(1);
+        let (reply, outcome) = oneshot::channel();
+        self.0.push(Job { commands, chore, reply }, weight);
+        outcome.await.unwrap_or_else(|_| Err(Error::Unavailable("the service is stopping".to_owned())))
+    }
+}
+
+impl<M: Machine> Clone for Writer<M> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+/// Lets writes that need no rules, such as trimming the outbox, share the next batch's commit.
+#[derive(Clone)]
+pub struct Chores(Arc<dyn RunChore>);
+
+impl Chores {
+    /// `chore` may run more than once, but is saved only once.
+    pub async fn run(
+        &self,
+        chore: impl Fn(&mut Tx<'_>) -> sellout_db::Result<()> + Send + 'static,
+    ) -> sellout_db::Result<()> {
+        self.0.run(Box::new(chore)).await
+    }
+}
+
+#[async_trait::async_trait]
+trait RunChore: Send + Sync {
+    async fn run(&self, chore: Chore) -> sellout_db::Result<()>;
+}
+
+#[async_trait::async_trait]
+impl<M: Machine> RunChore for Writer<M> {
+    async fn run(&self, chore: Chore) -> sellout_db::Result<()> {
+        self.enqueue(Vec::new(), Some(chore)).await.map(drop)
+    }
+}

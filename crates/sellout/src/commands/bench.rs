@@ -1,0 +1,87 @@
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, ensure};
+use axum::http::Uri;
+use sellout_bench::{Load, Profile, Report, Scenario, Until};
+use sellout_contract::{Secret, Span};
+use serde::Serialize;
+
+use super::parse_url;
+use super::throwaway::{ANY_LOCAL_PORT, Throwaway, connect, send_crowd};
+use crate::data_dir::secret_in_use;
+use crate::server::Signals;
+use crate::settings::Settings;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What the crowd does
+    #[arg(long, value_enum, default_value = "hot-sale")]
+    profile: Profile,
+    /// How long it presses
+    #[arg(long, default_value = "10s")]
+    duration: Span,
+    /// Each sends its next request when the last is answered
+    #[arg(long, default_value = "256")]
+    connections: NonZeroUsize,
+    /// Requests a second, arriving on time whether or not earlier ones are answered
+    #[arg(long)]
+    rate: Option<NonZeroU32>,
+    /// How many different buyers there are [default: 100,000, or 10,000 repeat buyers]
+    #[arg(long)]
+    buyers: Option<NonZeroUsize>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Load a running shop, whose `auth.secret` must be in the settings. The test's items, credits and orders stay in it
+    #[arg(long, value_parser = parse_url)]
+    url: Option<Uri>,
+}
+
+pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
+    ensure!(!args.duration.0.is_zero(), "--duration must be more than zero");
+    let mut signals = Signals::catch()?;
+    let report = match &args.url {
+        Some(url) => measure(&args, url, &secret_in_use(&settings)?, &mut signals).await?,
+        None => {
+            let shop = Throwaway::start(settings, ANY_LOCAL_PORT).await?;
+            let report = measure(&args, &shop.url, &shop.secret, &mut signals).await;
+            shop.stop().await;
+            report?
+        }
+    };
+    print(&args, &report)?;
+    Ok(if report.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn measure(args: &Args, url: &Uri, secret: &Secret, signals: &mut Signals) -> Result<Report> {
+    let mut scenario = Scenario::of(args.profile, format!("bench-{:06x}", fastrand::u32(..1 << 24)));
+    scenario.buyers = args.buyers.map_or(scenario.buyers, NonZeroUsize::get);
+    let load = Load { connections: args.connections, rate: args.rate, until: Until::Elapsed(args.duration.0) };
+    let report = tokio::select! {
+        report = send_crowd(url, secret, &scenario, load) => report,
+        () = signals.stop_requested() => Err(anyhow!("interrupted")),
+    };
+    let closed = scenario.close(&connect(url, secret)?).await;
+    report.and_then(|report| closed.map(|()| report))
+}
+
+fn print(args: &Args, report: &Report) -> Result<()> {
+    #[derive(Serialize)]
+    struct Described<'a> {
+        profile: Profile,
+        connections: NonZeroUsize,
+        rate: Option<NonZeroU32>,
+        #[serde(flatten)]
+        report: &'a Report,
+    }
+
+    let Args { profile, connections, rate, .. } = *args;
+    if args.json {
+        println!("{}", serde_json::to_string_pretty(&Described { profile, connections, rate, report })?);
+    } else {
+        let pace = rate.map(|rate| format!(" at {rate} requests a second")).unwrap_or_default();
+        println!("{profile}, {:.1} s over {connections} connections{pace}\n\n{report}", report.seconds);
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The kinds of value that settings have, each checked as it is read.
+
+use std::fmt::Display;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use ipnet::IpNet;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+/// A value that is read from its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Parsed<T>(pub(crate) T);
+
+/// An array in a file, and comma-separated text in the environment.
+#[derive(Clone, Debug)]
+pub(crate) struct List<T>(pub(crate) Vec<T>);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Currency(pub(crate) iso_currency::Currency);
+
+/// A network, or one address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Network(pub(crate) IpNet);
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(untagged, expecting = "expected a list of strings")]
+        enum Written {
+            Array(Vec<String>),
+            Text(String),
+        }
+
+        let items = match Written::deserialize(input)? {
+            Written::Array(items) => items,
+            Written::Text(text) => text.split(',').map(str::to_owned).collect(),
+        };
+        let items = items.iter().map(|item| item.trim()).filter(|item| !item.is_empty());
+        items.map(str::parse).collect::<Result<_, _>>().map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl FromStr for Currency {
+    type Err = String;
+
+    fn from_str(code: &str) -> Result<Self, String> {
+        let currency = iso_currency::Currency::from_code(&code.to_uppercase());
+        currency.map(Self).ok_or_else(|| format!("{code:?} is not an ISO 4217 code such as USD"))
+    }
+}
+
+impl FromStr for Network {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("{text:?} is neither an address nor a network such as 10.0.0.0/8"))
+    }
+}

@@ -1,0 +1,19 @@
+//! The stock service owns quantities and their ledger.
+
+mod routes;
+mod rules;
+
+use sellout_contract::Service;
+use sellout_db::{Db, Schema};
+use sellout_runtime::{Host, Running, ledger};
+
+pub use crate::routes::openapi;
+pub use crate::rules::Stock;
+
+pub const SCHEMA: Schema =
+    Schema { service: Service::Stock, migrations: &[&[sellout_runtime::TABLES_V1, ledger::TABLES_V1]] };
+
+pub fn start(host: &Host, db: &Db) -> Running {
+    let (service, ledger, internal) = ledger::start(host, db, Stock);
+    service.serve(internal.merge(routes::public().with_state(ledger)))
+}
