@@ -7,7 +7,7 @@ CREATE TABLE {items} (
 -- Locking a sale's row also guards its items and its allowances.
 CREATE TABLE {sales} (
     id NAME PRIMARY KEY,
-    lot BIGINT NOT NULL,
+    lot BIGINT NOT NULL UNIQUE,
     phase NAME NOT NULL,
     paused BIGINT NOT NULL,
     per_buyer BIGINT NOT NULL,
@@ -33,14 +33,6 @@ CREATE TABLE {sale_items} (
     PRIMARY KEY (lot, sku)
 ) CLUSTERED;
 
-CREATE TABLE {allowances} (
-    lot BIGINT NOT NULL,
-    buyer NAME NOT NULL,
-    units BIGINT NOT NULL CHECK (units >= 0),
-    left_unpaid BIGINT NOT NULL,
-    PRIMARY KEY (lot, buyer)
-) CLUSTERED;
-
 -- The id is the number after `ord_`. Times are milliseconds since 1970.
 CREATE TABLE {orders} (
     id BIGINT PRIMARY KEY,
@@ -63,10 +55,14 @@ CREATE INDEX orders_by_sale ON {orders} (sale, id) WHERE sale IS NOT NULL;
 -- Nearly every order ends up paid, so this stays small.
 CREATE INDEX orders_not_paid ON {orders} (status, id) WHERE status <> 'PAID';
 
--- Finds a repeated request, and a buyer's orders. Its keys are random, so its rows are as short as they can be.
-CREATE TABLE {order_keys} (
+-- What each buyer has used. Rows are of two kinds, which share a table so that an order writes one random page, not two:
+--   an idempotency key, where `used` is the key's hash, always negative, and `order_id` is the order that it made;
+--   an allowance, where `used` is a sale's lot, and `units` and `left_unpaid` count the buyer's orders in that sale.
+CREATE TABLE {buyer_usage} (
     buyer NAME NOT NULL,
-    key_hash BIGINT NOT NULL,
-    order_id BIGINT NOT NULL,
-    PRIMARY KEY (buyer, key_hash)
+    used BIGINT NOT NULL,
+    order_id BIGINT,
+    units BIGINT CHECK (units >= 0),
+    left_unpaid BIGINT,
+    PRIMARY KEY (buyer, used)
 ) CLUSTERED;

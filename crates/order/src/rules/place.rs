@@ -44,8 +44,9 @@ impl Placement {
         Self { buyer, sale: Some(sale), cart, key_hash: key.hash(), fingerprint, precheck: None }
     }
 
+    /// The hash is made negative, which keeps it apart from the lots in the same column.
     pub(crate) fn key(&self) -> (BuyerId, i64) {
-        (self.buyer.clone(), self.key_hash)
+        (self.buyer.clone(), self.key_hash | i64::MIN)
     }
 }
 
@@ -91,7 +92,8 @@ impl State {
         let placed = PlacedOrder { order: announce(EventType::OrderCreated, &order, batch), precheck: order.precheck };
         batch.count(status.into(), 1);
         self.move_sale_units(&placed.order, None, batch);
-        self.keys.put(OrderKey { buyer: order.buyer.clone(), key_hash: placement.key_hash, order_id: order.id });
+        let (buyer, used) = placement.key();
+        self.keys.put(OrderKey { buyer, used, order_id: order.id });
         self.orders.put(order);
         Ok(Idempotent { value: placed, replayed: false })
     }
@@ -124,7 +126,7 @@ impl State {
     }
 
     fn check_allowance(&self, sale: &SaleRow, placement: &Placement) -> Result<(), Refusal> {
-        let used = self.allowances.get(&(sale.lot, placement.buyer.clone()));
+        let used = self.allowances.get(&(placement.buyer.clone(), sale.lot));
         if used.is_some_and(|used| used.left_unpaid >= MAX_LEFT_UNPAID) {
             return Err(
                 Code::LimitReached.because(format!("you have left {MAX_LEFT_UNPAID} orders in this sale unpaid"))

@@ -78,8 +78,8 @@ impl State {
             }
         }
         if before.is_none() || order.status.is_undone() {
-            let fresh = || Allowance { lot: sale.lot, buyer: order.buyer.clone(), units: 0, left_unpaid: 0 };
-            let allowance = self.allowances.get_or_insert((sale.lot, order.buyer.clone()), fresh);
+            let fresh = || Allowance { buyer: order.buyer.clone(), used: sale.lot, units: 0, left_unpaid: 0 };
+            let allowance = self.allowances.get_or_insert((order.buyer.clone(), sale.lot), fresh);
             allowance.units += if before.is_none() { order.units() } else { -order.units() };
             allowance.left_unpaid += i64::from(order.reason.is_some_and(|reason| reason != Reason::ByAdmin));
         }

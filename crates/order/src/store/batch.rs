@@ -41,7 +41,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     let undoing = steps.iter().filter(|(_, step)| **step != Step::Charged).filter_map(|(order, _)| orders.get(order));
     let allowances = buying.chain(undoing.map(|order| (&order.sale, &order.buyer)));
     let allowances =
-        tx.find(allowances.filter_map(|(sale, buyer)| Some((sales.get(sale.as_ref()?)?.lot, buyer.clone()))))?;
+        tx.find(allowances.filter_map(|(sale, buyer)| Some((buyer.clone(), sales.get(sale.as_ref()?)?.lot))))?;
 
     let keys: Rows<OrderKey> = tx.find(placements.iter().map(|placement| placement.key()))?;
     orders.find_more(tx, keys.iter().map(|key| key.order_id))?;

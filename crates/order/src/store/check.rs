@@ -57,10 +57,10 @@ impl Recount {
     fn compare_keys(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         const UNPAIRED: &str = "
             SELECT id, CAST(SUM(is_key) AS BIGINT) FROM (
-                SELECT id, 0 AS is_key FROM {orders} UNION ALL SELECT order_id, 1 FROM {order_keys}
+                SELECT id, 0 AS is_key FROM {orders} UNION ALL SELECT order_id, 1 FROM {buyer_usage} WHERE used < 0
             ) AS both_sides
             GROUP BY id HAVING COUNT(*) <> 2 OR SUM(is_key) <> 1 LIMIT ?";
-        let keys = tx.query("SELECT COUNT(*) FROM {order_keys}", &[])?.pop();
+        let keys = tx.query("SELECT COUNT(*) FROM {buyer_usage} WHERE used < 0", &[])?.pop();
         if keys != Some((self.by_status.values().sum::<i64>(),)) {
             for (id, keys) in tx.query::<(OrderId, i64)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
                 let detail = if keys == 1 {
@@ -106,7 +106,7 @@ impl Recount {
     fn compare_allowances(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         const MISCOUNTED: &str = "
             SELECT sale, buyer, CAST(SUM(units) AS BIGINT) FROM (
-                SELECT s.id AS sale, a.buyer, a.units FROM {sales} s JOIN {allowances} a ON a.lot = s.lot
+                SELECT s.id AS sale, u.buyer, u.units FROM {buyer_usage} u JOIN {sales} s ON s.lot = u.used WHERE u.used > 0
                 UNION ALL SELECT sale, buyer, -units FROM {orders}
                 WHERE COALESCE(sale, '') <> '' AND status NOT IN ('CANCELLED', 'REFUNDED')
             ) AS both_sides

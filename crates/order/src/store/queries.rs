@@ -43,7 +43,7 @@ pub(crate) fn orders(
     // Each filter is spelled so that only the narrowest index can be used: a buyer's, then a status's, then a sale's.
     let by_status = filter.buyer.is_none() && filter.status.is_some_and(|status| status != Status::Paid);
     if let Some(buyer) = &filter.buyer {
-        conditions.push(("id IN (SELECT order_id FROM {order_keys} WHERE buyer = ?)", buyer));
+        conditions.push(("id IN (SELECT order_id FROM {buyer_usage} WHERE buyer = ? AND used < 0)", buyer));
     }
     if let Some(status) = &filter.status {
         conditions.push((if by_status { "status <> 'PAID' AND status = ?" } else { "status = ?" }, status));

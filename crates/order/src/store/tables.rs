@@ -54,8 +54,8 @@ row! {
 
 row! {
     /// What one buyer has used of one sale.
-    pub(crate) struct Allowance in "allowances" {
-        lot: LotId, buyer: BuyerId;
+    pub(crate) struct Allowance in "buyer_usage" {
+        buyer: BuyerId, used: LotId;
         units: i64,
         left_unpaid: i64,
     }
@@ -89,8 +89,9 @@ row! {
 }
 
 row! {
-    pub(crate) struct OrderKey in "order_keys" {
-        buyer: BuyerId, key_hash: i64;
+    /// An idempotency key that a buyer has used.
+    pub(crate) struct OrderKey in "buyer_usage" {
+        buyer: BuyerId, used: i64;
         order_id: OrderId,
     }
 }
