@@ -226,7 +226,7 @@ mod tests {
     /// If these change, every stored key is forgotten and a repeated request is charged again.
     #[test]
     fn stored_hashes_never_change() {
-        assert_eq!("k".parse::<IdempotencyKey>().unwrap().hash(), 0);
-        assert_eq!(fingerprint(CART, "k", Some("drop")), 0);
+        assert_eq!("k".parse::<IdempotencyKey>().unwrap().hash(), -6_259_471_935_552_714_723);
+        assert_eq!(fingerprint(CART, "k", Some("drop")), -4_424_288_111_432_698_794);
     }
 }

@@ -9,30 +9,29 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use sellout_contract::{Code, Refusal};
 use tokio::time::timeout;
 
-const READ_WITHIN: Duration = Duration::from_secs(15);
 const DISCARD_BYTES: usize = 32 << 20;
 
 pub trait Inbound: Body<Data = Bytes, Error: Error + Send + Sync> + Send + Unpin + 'static {}
 
 impl<B: Body<Data = Bytes, Error: Error + Send + Sync> + Send + Unpin + 'static> Inbound for B {}
 
-pub(crate) async fn read(mut body: impl Inbound, limit: usize) -> Result<Bytes, Refusal> {
+pub(crate) async fn read(mut body: impl Inbound, limit: usize, within: Duration) -> Result<Bytes, Refusal> {
     if body.size_hint().lower() <= limit as u64 {
-        match timeout(READ_WITHIN, Limited::new(&mut body, limit).collect()).await {
+        match timeout(within, Limited::new(&mut body, limit).collect()).await {
             Ok(Ok(whole)) => return Ok(whole.to_bytes()),
             Ok(Err(error)) if error.is::<LengthLimitError>() => {}
             Ok(Err(error)) => return Err(Code::Malformed.because(format!("the body could not be read: {error}"))),
-            Err(_) => return Err(Code::Malformed.because(format!("the body did not arrive within {READ_WITHIN:?}"))),
+            Err(_) => return Err(Code::Malformed.because(format!("the body did not arrive within {within:?}"))),
         }
     }
-    discard(body);
+    discard(body, within);
     Err(Code::TooLarge.because(format!("the body must have at most {} KiB", limit >> 10)))
 }
 
 /// Lets a refused client finish sending. Closing on it would reset the connection before it had read why.
-pub(crate) fn discard(body: impl Inbound) {
+pub(crate) fn discard(body: impl Inbound, within: Duration) {
     if !body.is_end_stream() {
         let mut rest = Limited::new(body, DISCARD_BYTES);
-        tokio::spawn(timeout(READ_WITHIN, async move { while let Some(Ok(_)) = rest.frame().await {} }));
+        tokio::spawn(timeout(within, async move { while let Some(Ok(_)) = rest.frame().await {} }));
     }
 }

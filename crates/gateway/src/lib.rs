@@ -38,6 +38,8 @@ pub struct Settings {
     pub currency: &'static str,
     /// How long a token from a password login lasts.
     pub login_ttl: Duration,
+    /// How long a client may take to send a body.
+    pub body_timeout: Duration,
     /// Networks whose `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<IpNet>,
     /// Requests a second, with a burst of as many. 0 is off.
@@ -88,11 +90,12 @@ impl Gateway {
         let route = match self.admit(&mut head, remote) {
             Ok(route) => route,
             Err(refusal) => {
-                body::discard(body);
+                body::discard(body, self.settings.body_timeout);
                 return Err(refusal);
             }
         };
-        let request = Request::from_parts(head, Full::new(body::read(body, route.body_limit).await?));
+        let request =
+            Request::from_parts(head, Full::new(body::read(body, route.body_limit, self.settings.body_timeout).await?));
         Ok(match route.target {
             Target::Service(service) => self.peers[service].send(request).await,
             Target::Gateway => self.own.send(request).await,

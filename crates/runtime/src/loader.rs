@@ -11,6 +11,7 @@ const CAPACITY: usize = 16_384;
 const KEYS_PER_FETCH: usize = 1024;
 
 type Found<K, V> = Result<Arc<BTreeMap<K, V>>, Problem>;
+type Read<K, V> = fn(&mut Tx<'_>, Vec<K>) -> sellout_db::Result<BTreeMap<K, V>>;
 type Ask<K, V> = (Vec<K>, oneshot::Sender<Found<K, V>>);
 
 /// Serves the reads that arrive together with one fetch.
@@ -42,7 +43,7 @@ impl<K: Ord + Send + Sync + 'static, V: Send + Sync + 'static> Loader<K, V> {
         Self(sender)
     }
 
-    pub fn reading(db: &Db, read: fn(&mut Tx<'_>, Vec<K>) -> sellout_db::Result<BTreeMap<K, V>>) -> Self {
+    pub fn reading(db: &Db, read: Read<K, V>) -> Self {
         let db = db.clone();
         Self::new(move |keys| {
             let db = db.clone();

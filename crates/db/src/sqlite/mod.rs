@@ -16,7 +16,7 @@ use crate::{Error, Result, Schema};
 
 /// Orders land on random pages of the indexes by buyer, and the log takes each such page whole.
 const PAGE_BYTES: i64 = 2048;
-const WRITER_CACHE_KIB: i64 = 24 << 10;
+const WRITER_CACHE_KIB: i64 = 16 << 10;
 /// Only another program, such as the `sqlite3` shell, can hold a lock for this long.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -79,6 +79,7 @@ async fn list_orders(
 struct Wait {
     /// Answer once the order is paid or cancelled, or after this long: at most `60s`.
     #[serde(default)]
+    #[param(inline, required = false)]
     wait: Span,
 }
 

@@ -118,6 +118,7 @@ fn gateway_settings(settings: &Settings) -> sellout_gateway::Settings {
     sellout_gateway::Settings {
         currency: settings.currency.0.0.code(),
         login_ttl: settings.auth.login_ttl.0,
+        body_timeout: settings.capacity.idle_timeout.0,
         trusted_proxies: settings.trusted_proxies.0.iter().map(|network| network.0).collect(),
         per_buyer: settings.rate_limits.per_buyer,
         per_address: settings.rate_limits.per_address,

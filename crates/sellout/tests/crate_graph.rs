@@ -1,0 +1,28 @@
+use std::process::Command;
+
+use serde_json::Value;
+
+const SERVICES: [&str; 4] = ["sellout-order", "sellout-stock", "sellout-account", "sellout-points"];
+
+/// Only the binary may know a service, and only `db` a database driver.
+#[test]
+fn services_do_not_know_each_other_or_a_database() {
+    let output = Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let users_of = |wanted: &str| {
+        let uses = |package: &&Value| {
+            package["dependencies"].as_array().unwrap().iter().any(|on| on["name"] == wanted && on["kind"].is_null())
+        };
+        metadata["packages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(uses)
+            .map(|package| package["name"].clone())
+            .collect::<Vec<_>>()
+    };
+    for service in SERVICES {
+        assert_eq!(users_of(service), ["sellout"], "{service}");
+    }
+    assert_eq!(users_of("rusqlite"), ["sellout-db"]);
+}

@@ -1,0 +1,15 @@
+//! Tests of the real binary, through its public contract. Each ends with the audit.
+
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in helpers too")]
+
+mod access;
+mod audit;
+mod bad_input;
+mod books;
+mod commands;
+mod faults;
+mod one_machine;
+mod orders;
+mod races;
+mod sales;
+mod support;
