@@ -1,22 +1,63 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod stack;
+mod test;
+
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
 #[derive(Parser)]
 enum Task {
-    /// Run every test
-    Test,
+    /// Run every test, installing the servers that they need
+    Test {
+        /// Only this part
+        part: Option<test::Part>,
+        /// Only tests whose names contain this
+        filter: Option<String>,
+    },
+    /// Start PostgreSQL, RabbitMQ and a process for each role, until Ctrl-C
+    Stack {
+        /// Processes for each role
+        #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=8))]
+        copies: u8,
+    },
 }
 
-fn main() -> Result<()> {
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    // Caught, so that the private servers are stopped before this process ends.
+    let mut interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
     match Task::parse() {
-        Task::Test => {
-            let status = Command::new(env!("CARGO")).args(["test", "--workspace", "--locked"]).status()?;
-            ensure!(status.success(), "the tests failed");
-            Ok(())
+        Task::Test { part, filter } => {
+            test::run(part.as_ref().map_or(test::Part::value_variants(), std::slice::from_ref), filter.as_deref())
+        }
+        Task::Stack { copies } => {
+            let _stack = stack::start(copies.into())?;
+            tokio::select! { _ = interrupt.recv() => Ok(()), _ = terminate.recv() => Ok(()) }
         }
     }
+}
+
+fn cargo(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments.split(' ')).current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
+    // Cargo sets these for this program. Build scripts that watch them would otherwise run again.
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    ensure!(
+        command.status()?.success(),
+        "`cargo {}` failed",
+        command.get_args().collect::<Vec<_>>().join(" ".as_ref()).display()
+    );
+    Ok(())
 }

@@ -5,40 +5,45 @@
 //! ledger that is behind its order is only a suspect. It becomes a finding if it looks the same after everything that
 //! was in flight has been delivered.
 
+mod in_flight;
 mod section;
 mod verdict;
 
-use std::collections::HashSet;
-use std::time::Duration;
+use std::collections::{BTreeSet, HashSet};
 
-use futures_util::future::try_join_all;
-use sellout_contract::{AuditReport, Backlog, Finding, OrderId, Refusal, ServiceStats};
+use sellout_contract::{AuditReport, Finding, OrderId, Refusal, Resend, Service};
 use sellout_runtime::Peers;
-use tokio::time::{Instant, sleep};
 
+use crate::in_flight::all_delivered;
 use crate::section::Section;
 use crate::verdict::Verdict;
 
 const MAX_FINDINGS: usize = 1000;
 /// Beyond these, what lags is counted as unsettled without a second look, so that memory stays flat.
 const MAX_SUSPECTS: usize = 50_000;
-const WAIT_FOR_DELIVERY: Duration = Duration::from_secs(2);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// The first may be lost as well, if a binding has yet to be declared again.
+const MAX_FRUITLESS_ROUNDS: u32 = 2;
 
 /// Fails if a service cannot be asked.
 pub async fn audit(peers: &Peers) -> Result<AuditReport, Refusal> {
-    let mut audit = Audit { peers, report: AuditReport::default(), suspects: Vec::new(), suspect_count: 0 };
-    audit.compare(Section::Lots).await?;
-    let mut after = Some(OrderId::default());
-    while let Some(start) = after {
-        after = audit.compare(Section::orders_after(peers, start).await?).await?;
+    Ok(Audit::run(peers).await?.report)
+}
+
+/// Sends again whatever a ledger has missed, until nothing is left or that has stopped helping.
+pub async fn repair(peers: &Peers) -> Result<AuditReport, Refusal> {
+    let (mut resent, mut fruitless_rounds, mut fewest) = (0, 0, u64::MAX);
+    loop {
+        let Audit { report, missed, .. } = Audit::run(peers).await?;
+        let left = report.findings.len() as u64 + report.findings_omitted + report.unsettled;
+        fruitless_rounds += u32::from(left >= fewest);
+        fewest = fewest.min(left);
+        if missed.is_empty() || fruitless_rounds == MAX_FRUITLESS_ROUNDS {
+            return Ok(AuditReport { resent: Some(resent), ..report });
+        }
+        for resend in missed {
+            resent += peers[Service::Order].post::<u64>("/internal/resend", &resend).await?;
+        }
     }
-    audit.look_again().await?;
-    for service in Peers::SERVICES {
-        let findings: Vec<Finding> = peers[service].get("/internal/check").await?;
-        findings.into_iter().for_each(|finding| audit.find(finding));
-    }
-    Ok(AuditReport { ok: audit.report.findings.is_empty(), ..audit.report })
 }
 
 struct Audit<'a> {
@@ -46,9 +51,28 @@ struct Audit<'a> {
     report: AuditReport,
     suspects: Vec<(Section, HashSet<Finding>)>,
     suspect_count: usize,
+    /// The findings that sending again could mend, section by section.
+    missed: Vec<Resend>,
 }
 
-impl Audit<'_> {
+impl<'a> Audit<'a> {
+    async fn run(peers: &'a Peers) -> Result<Self, Refusal> {
+        let mut audit =
+            Self { peers, report: AuditReport::default(), suspects: Vec::new(), suspect_count: 0, missed: Vec::new() };
+        audit.compare(Section::Lots).await?;
+        let mut after = Some(OrderId::default());
+        while let Some(start) = after {
+            after = audit.compare(Section::orders_after(peers, start).await?).await?;
+        }
+        audit.look_again().await?;
+        for service in Peers::SERVICES {
+            let findings: Vec<Finding> = peers[service].get("/internal/check").await?;
+            findings.into_iter().for_each(|finding| audit.find(finding));
+        }
+        audit.report.ok = audit.report.findings.is_empty();
+        Ok(audit)
+    }
+
     /// Returns the order id to go on from, if there are more.
     async fn compare(&mut self, section: Section) -> Result<Option<OrderId>, Refusal> {
         let compared = section.compare(self.peers).await?;
@@ -73,12 +97,13 @@ impl Audit<'_> {
         if self.suspects.is_empty() {
             return Ok(());
         }
-        let nothing_in_flight = self.wait_for_delivery().await?;
+        let nothing_in_flight = all_delivered(self.peers).await?;
         for (section, before) in std::mem::take(&mut self.suspects) {
-            let (suspected, mut unsettled) = (subjects(&before), HashSet::new());
+            let (suspected, mut unsettled, mut missed) = (subjects(&before), HashSet::new(), BTreeSet::new());
             for verdict in section.compare(self.peers).await?.verdicts {
                 match verdict {
                     Verdict::Lags(finding) if nothing_in_flight && before.contains(&finding) => {
+                        missed.insert(finding.subject.clone());
                         self.find(Finding {
                             detail: format!("{}, and nothing is on its way", finding.detail),
                             ..finding
@@ -92,25 +117,9 @@ impl Audit<'_> {
                 }
             }
             self.report.unsettled += unsettled.len() as u64;
+            self.missed.extend(section.resend(&missed));
         }
         Ok(())
-    }
-
-    /// Whether every event that is in flight now arrives in good time. Newer events do not matter.
-    async fn wait_for_delivery(&self) -> Result<bool, Refusal> {
-        let (deadline, in_flight) = (Instant::now() + WAIT_FOR_DELIVERY, self.backlogs().await?);
-        while Instant::now() < deadline {
-            if self.backlogs().await?.iter().zip(&in_flight).all(|(now, then)| now.has_passed(then)) {
-                return Ok(true);
-            }
-            sleep(LOOK_EVERY).await;
-        }
-        Ok(false)
-    }
-
-    async fn backlogs(&self) -> Result<Vec<Backlog>, Refusal> {
-        let stats = Peers::SERVICES.map(|service| self.peers[service].get::<ServiceStats>("/internal/stats"));
-        Ok(try_join_all(stats).await?.into_iter().map(|stats| stats.backlog).collect())
     }
 
     fn find(&mut self, finding: Finding) {

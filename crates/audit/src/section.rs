@@ -1,9 +1,9 @@
 //! Reads one short part of the books, ledgers first, and lays it beside what caused it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::try_join_all;
-use sellout_contract::{Cause, Entry, EntryRange, Order, OrderId, OrderRange, Refusal, SaleLot, Service};
+use sellout_contract::{Cause, Entry, EntryRange, Order, OrderId, OrderRange, Refusal, Resend, SaleLot, Service};
 use sellout_runtime::Peers;
 
 use crate::verdict::{self, Verdict};
@@ -33,6 +33,16 @@ impl Section {
         let range = OrderRange { after, through: OrderId::MAX, limit: ORDERS_PER_PAGE };
         let end: Option<OrderId> = peers[Service::Order].post("/internal/page-end", &range).await?;
         Ok(Self::Orders { after, through: end.unwrap_or(OrderId::MAX) })
+    }
+
+    /// Asks for these subjects of this section's findings to be sent again.
+    pub(crate) fn resend(self, subjects: &BTreeSet<String>) -> Option<Resend> {
+        let mut resend = Resend::default();
+        match self {
+            Self::Lots => resend.sales.extend(subjects.iter().flat_map(|sale| sale.parse())),
+            Self::Orders { .. } => resend.orders.extend(subjects.iter().flat_map(|order| order.parse::<OrderId>())),
+        }
+        (!subjects.is_empty()).then_some(resend)
     }
 
     pub(crate) async fn compare(self, peers: &Peers) -> Result<Compared, Refusal> {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use sellout_contract::{Cause, Entry, EntryState, Finding, Order, SaleLot, SaleState, Service, Status};
+use sellout_contract::{Cause, Entry, EntryState, Finding, Order, Reason, SaleLot, SaleState, Service, Status};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -36,8 +36,13 @@ pub(crate) fn of_order(book: Service, order: &Order, entries: &[Entry]) -> Optio
         return Some(Verdict::Disagrees(finding(&format!("but its entries do not match it: {}", describe(entries)))));
     }
     let verdict = match (due(book, order), state) {
-        (Due::Nothing, None) | (Due::Taken, Some(Taken)) | (Due::Undone, Some(Returned)) => return None,
-        (Due::Undone, Some(Refused)) if order.status == Status::Cancelled => return None,
+        (Due::Nothing, None) | (Due::Taken, Some(Taken)) => return None,
+        // Money is taken only once the stock is secured.
+        (Due::Undone, Some(Taken | Returned)) if order.reason == Some(Reason::OutOfStock) => Verdict::Disagrees,
+        (Due::Undone, Some(Returned)) => return None,
+        (Due::Undone, Some(Refused | Voided)) if order.status == Status::Cancelled => return None,
+        // A refund may overtake the points that it takes back.
+        (Due::Undone, Some(Voided)) if book == Service::Points => return None,
         (Due::Answer, None | Some(Taken | Refused)) | (Due::Taken, None) | (Due::Undone, None | Some(Taken)) => {
             Verdict::Lags
         }

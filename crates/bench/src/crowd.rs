@@ -33,6 +33,8 @@ pub(crate) struct Tally {
     pub(crate) refused: BTreeMap<String, u64>,
     /// Requests that got no answer.
     pub(crate) failed: u64,
+    /// Requests that were due, but found no free connection before the end.
+    pub(crate) unsent: u64,
     /// Microseconds until the answer.
     pub(crate) answered: Histogram<u64>,
     /// Microseconds until the order was paid, for a sample of them.
@@ -61,7 +63,15 @@ pub(crate) async fn send(shop: &Shop, script: Script, load: Load, progress: &Pro
     }
     let host = shop.url.authority().context("the URL names no host")?.as_str().try_into()?;
     let (answered, paid) = (Histogram::new(3)?, Histogram::new(3)?);
-    let tally = RefCell::new(Tally { accepted: 0, replayed: 0, refused: BTreeMap::new(), failed: 0, answered, paid });
+    let tally = RefCell::new(Tally {
+        accepted: 0,
+        replayed: 0,
+        refused: BTreeMap::new(),
+        failed: 0,
+        unsent: 0,
+        answered,
+        paid,
+    });
     let crowd =
         Crowd { shop, script, load, host, began: Instant::now(), sent: Cell::new(0), tally, latest: Cell::new(None) };
 
@@ -70,6 +80,10 @@ pub(crate) async fn send(shop: &Shop, script: Script, load: Load, progress: &Pro
         () = buyers.collect::<()>() => {}
         () = crowd.sample_payments() => {}
         () = crowd.show(progress) => {}
+    }
+    if let (Some(rate), Until::Elapsed(duration)) = (load.rate, load.until) {
+        let due = (duration.as_secs_f64() * f64::from(rate.get())) as u64;
+        crowd.tally.borrow_mut().unsent = due.saturating_sub(crowd.sent.get());
     }
     Ok((crowd.began, crowd.tally.into_inner()))
 }

@@ -84,7 +84,7 @@ impl Scenario {
                 )
             }
             Offer::Catalogue => {
-                let skus: Vec<_> = (0..CART_SKUS).map(|number| format!("{}-item-{number}", self.name)).collect();
+                let skus = self.skus();
                 shop.stock(&skus, PRICE, PLENTY).await?;
                 let line = |_| json!({"sku": skus[fastrand::usize(..CART_SKUS)], "quantity": fastrand::u8(1..=3)});
                 let cart = |_| json!({"lines": (0..random.u8(1..=5)).map(line).collect::<Vec<_>>()});
@@ -103,13 +103,19 @@ impl Scenario {
         })
     }
 
-    /// Takes a sale off the shelf, so that no real buyer finds it later.
+    /// Takes its goods off the shelf, so that no real buyer can pay for them later.
     pub async fn close(&self, shop: &Shop) -> Result<()> {
+        if let Offer::Sale { .. } = self.offer {
+            shop.admin(Method::POST, &format!("sales/{}/end", self.name), json!({})).await?;
+        }
+        shop.settled().await?;
+        shop.empty_stock(&self.skus()).await
+    }
+
+    fn skus(&self) -> Vec<String> {
         match self.offer {
-            Offer::Sale { .. } => {
-                shop.admin(Method::POST, &format!("sales/{}/end", self.name), json!({})).await.map(drop)
-            }
-            Offer::Catalogue => Ok(()),
+            Offer::Sale { .. } => vec![self.name.clone()],
+            Offer::Catalogue => (0..CART_SKUS).map(|number| format!("{}-item-{number}", self.name)).collect(),
         }
     }
 }

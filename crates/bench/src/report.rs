@@ -24,6 +24,8 @@ pub struct Report {
     pub refusals: BTreeMap<String, u64>,
     /// Requests that got no answer.
     pub failed: u64,
+    /// Requests that were due at a fixed rate, but found no free connection before the end.
+    pub unsent: u64,
     pub latency_ms: Option<Percentiles>,
     /// Until the order is paid, for a sample of orders.
     pub paid_latency_ms: Option<Percentiles>,
@@ -66,15 +68,16 @@ impl Report {
             refused: count(tally.refused.values().sum(), pressed),
             refusals: tally.refused.clone(),
             failed: tally.failed,
+            unsent: tally.unsent,
             latency_ms: Percentiles::of(&tally.answered),
             paid_latency_ms: Percentiles::of(&tally.paid),
             audit,
         }
     }
 
-    /// Every request was answered, every receipt was paid, and the books agree.
+    /// Every request was answered, there were receipts and all were paid, and the books agree.
     pub fn is_clean(&self) -> bool {
-        self.audit.ok && self.failed == 0 && self.settled.total >= self.accepted.total
+        self.audit.ok && self.failed == 0 && (1..=self.settled.total).contains(&self.accepted.total)
     }
 
     /// The refusals by code, such as `all_held 1,000, sold_out 48,000`.
@@ -117,6 +120,9 @@ impl fmt::Display for Report {
             self.refusals_in_words()
         );
         writeln!(f, "{:9}{}", "Refused", refused.trim_end())?;
+        if self.unsent > 0 {
+            writeln!(f, "{:9}{:>12}{:14}the shop did not keep up with the rate", "Unsent", number(self.unsent), "")?;
+        }
         writeln!(f, "{:9}{:>12}\n", "Failed", number(self.failed))?;
         for (name, latency) in [("Answered", &self.latency_ms), ("Paid", &self.paid_latency_ms)] {
             latency.iter().try_for_each(|latency| writeln!(f, "{name:10}{latency}"))?;

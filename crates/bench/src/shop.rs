@@ -50,6 +50,15 @@ impl Shop {
         self.admin(Method::POST, "stock", json!({"adjustments": adjustments})).await.map(drop)
     }
 
+    pub(crate) async fn empty_stock(&self, skus: &[String]) -> Result<()> {
+        let removal = async |sku: &String| {
+            let item: Value = self.admin.get(&format!("/api/items/{sku}")).await?;
+            anyhow::Ok(json!({"sku": sku, "delta": -item["available"].as_i64().context("stock does not answer")?}))
+        };
+        let adjustments: Vec<_> = stream::iter(skus).map(removal).buffer_unordered(32).try_collect().await?;
+        self.admin(Method::POST, "stock", json!({"adjustments": adjustments})).await.map(drop)
+    }
+
     /// The sale and its one item are both called `name`.
     pub async fn open_sale(&self, name: &str, price: i64, units: i64, per_buyer: i64) -> Result<()> {
         self.stock(&[name.to_owned()], price, units).await?;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tokio::sync::watch;
 
-use crate::{Bus, Sink};
+use crate::{Bus, Receiver, Sink};
 
 /// Hands events straight to the services of this process.
 pub struct InProcess {
@@ -20,7 +20,7 @@ impl InProcess {
 
 #[async_trait]
 impl Bus for InProcess {
-    fn subscribe(&self, receiver: Arc<dyn Sink>) {
+    fn subscribe(&self, receiver: Arc<dyn Receiver>) {
         self.receivers.send_modify(|receivers| receivers.push(receiver));
     }
 

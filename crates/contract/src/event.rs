@@ -3,7 +3,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::{LotId, Order, OrderId, SaleId, SaleState, Sku};
+use crate::limits::{MAX_AMOUNT, between};
+use crate::{LotId, Order, OrderId, SaleId, SaleState, Service, Sku};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, IntoStaticStr, VariantArray)]
 pub enum EventType {
@@ -33,6 +34,19 @@ pub enum EventType {
     AccountCharged,
     #[strum(serialize = "account.refused")]
     AccountRefused,
+}
+
+impl EventType {
+    pub fn publisher(self) -> Service {
+        use EventType::*;
+
+        match self {
+            StockDeducted | StockRefused | StockSetAside | StockSetAsideRefused => Service::Stock,
+            AccountCharged | AccountRefused => Service::Account,
+            OrderCreated | OrderStockConfirmed | OrderPaid | OrderCancelled | OrderRefunded | SaleCreated
+            | SaleReleased => Service::Order,
+        }
+    }
 }
 
 /// Something that has happened and is on disk. It may arrive late, twice, or before an older one.
@@ -65,8 +79,10 @@ pub struct Lot {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LotItem {
     pub sku: Sku,
+    #[serde(deserialize_with = "between::<1, MAX_AMOUNT, _>")]
     pub quantity: i64,
     /// A running total, so that hearing it twice or late gives nothing back twice.
+    #[serde(deserialize_with = "between::<0, MAX_AMOUNT, _>")]
     pub released: i64,
 }
 
@@ -80,6 +96,18 @@ pub struct SaleLot {
 impl Event {
     pub fn receipt(kind: EventType, order: OrderId) -> Self {
         Self { kind, data: Data::Receipt { order } }
+    }
+
+    /// The same whenever this event is sent again.
+    pub fn id(&self) -> String {
+        match &self.data {
+            Data::Order(order) => format!("{}.{}", order.id, self.kind),
+            Data::Receipt { order } => format!("{order}.{}", self.kind),
+            Data::Lot(lot) => {
+                let released = lot.items.iter().fold(0i64, |sum, item| sum.saturating_add(item.released));
+                format!("{}.{}.{released}", lot.id, self.kind)
+            }
+        }
     }
 
     /// Reads the JSON of an event's data, whose shape follows from its type.

@@ -30,9 +30,14 @@ impl Serials {
     }
 
     pub fn next<Id: From<i64>>(&mut self, now: Time) -> Id {
-        let floor = now.millis() << COUNTER_BITS;
+        let floor = Self::first_at(now);
         self.last = if floor > self.last { floor + self.random.i64(0..1 << (COUNTER_BITS - 1)) } else { self.last + 1 };
         self.last.into()
+    }
+
+    /// No number that is handed out from `time` on is smaller.
+    pub fn first_at(time: Time) -> i64 {
+        time.millis() << COUNTER_BITS
     }
 
     /// When a number was handed out.

@@ -68,8 +68,10 @@ pub enum EntryState {
     Taken,
     /// There was too little. This is final, even if more arrives.
     Refused,
-    /// Given back in full, or called off before it was taken.
+    /// Taken, and given back in full.
     Returned,
+    /// Called off before it was taken.
+    Voided,
 }
 
 /// Asks a ledger for the entries of one kind of cause, in the order of their serials.

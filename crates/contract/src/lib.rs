@@ -26,7 +26,7 @@ pub use money::Money;
 pub use name::{BuyerId, ItemName, SaleId, Sku};
 pub use order::{Cart, CartLine, Line, Metadata, Order, OrderRange, Payment, Precheck, Reason, Status};
 pub use refusal::{Code, Refusal};
-pub use report::{AuditReport, Backlog, DeadLetter, Finding, Page, ServiceStats, Stats, StreamSpan};
+pub use report::{AuditReport, Backlog, DeadLetter, Finding, Holding, Page, Resend, ServiceStats, Stats, StreamSpan};
 pub use sale::{Sale, SaleItem, SaleItemTerms, SaleState, SaleTerms};
 pub use secret::{Secret, ShortSecret};
 pub use time::{Span, Time};

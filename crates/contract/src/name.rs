@@ -22,6 +22,11 @@ macro_rules! name {
             pub fn as_str(&self) -> &str {
                 &self.0
             }
+
+            /// As a page's `next`, which has to survive being pasted into a URL.
+            pub fn to_cursor(&self) -> String {
+                hex::encode(self.as_str())
+            }
         }
 
         impl TryFrom<compact_str::CompactString> for $name {

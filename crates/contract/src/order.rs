@@ -1,5 +1,8 @@
+use std::collections::BTreeMap;
+
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
@@ -17,6 +20,7 @@ pub struct Order {
     pub reason: Option<Reason>,
     #[schema(required)]
     pub sale: Option<SaleId>,
+    #[serde(deserialize_with = "one_to::<MAX_LINES, _, _>")]
     pub lines: Vec<Line>,
     pub total: Money,
     pub payment: Payment,
@@ -37,6 +41,7 @@ impl Order {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Line {
     pub sku: Sku,
+    #[serde(deserialize_with = "between::<1, MAX_LINE_UNITS, _>")]
     pub quantity: i64,
     /// Of one unit, when the order was placed.
     pub price: Money,
@@ -171,11 +176,25 @@ impl Metadata {
 
     /// The same text for the same value, whatever its spacing and the order of its fields.
     fn canonical(&self) -> String {
-        let Ok(mut value) = serde_json::from_str::<serde_json::Value>(self.as_json()) else {
-            return self.as_json().to_owned();
-        };
-        value.sort_all_objects();
-        value.to_string()
+        canonical(&self.0, CANONICAL_DEPTH)
+    }
+}
+
+const CANONICAL_DEPTH: usize = 32;
+
+/// Numbers stay as they were written: parsing would round long ones, and make different requests look the same.
+fn canonical(value: &RawValue, depth: usize) -> String {
+    let (json, inner) = (value.get(), |value| canonical(value, depth - 1));
+    if depth == 0 {
+        json.to_owned()
+    } else if let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) {
+        let fields: Vec<_> =
+            fields.into_iter().map(|(name, value)| format!("{}:{}", Value::from(name), inner(value))).collect();
+        format!("{{{}}}", fields.join(","))
+    } else if let Ok(elements) = serde_json::from_str::<Vec<&RawValue>>(json) {
+        format!("[{}]", elements.into_iter().map(inner).collect::<Vec<_>>().join(","))
+    } else {
+        serde_json::from_str::<String>(json).map_or_else(|_| json.to_owned(), |text| Value::from(text).to_string())
     }
 }
 
@@ -216,6 +235,8 @@ mod tests {
     #[test]
     fn meaning_changes_a_fingerprint() {
         let original = fingerprint(CART, "k", None);
+        let with_number = |number| fingerprint(&CART.replace("[2]", number), "k", None);
+        assert_ne!(with_number("12345678901234567890123"), with_number("12345678901234567890124"));
         assert_ne!(fingerprint(CART, "other", None), original);
         assert_ne!(fingerprint(CART, "k", Some("drop")), original);
         for (from, to) in [(":2}", ":3}"), ("\"b\"", "\"B\""), ("[2]", "[3]"), ("]}}", "]},\"expected_total\":0}")] {

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{DeadLetterId, Service, Status, Time};
+use crate::{DeadLetterId, OrderId, SaleId, Service, Status, Time};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
@@ -63,6 +63,25 @@ pub struct Backlog {
     pub outbox: Vec<StreamSpan>,
 }
 
+/// Whether a bus holds events for a receiver that no outbox has any more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Holding {
+    /// This bus hands events straight to their receivers.
+    Never,
+    /// Its queue is empty. Another instance may still have some in hand.
+    NoneSeen,
+    /// Some wait, or the broker cannot be asked.
+    Maybe,
+}
+
+/// Orders and sales that are to be published again as they now stand.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Resend {
+    pub orders: Vec<OrderId>,
+    pub sales: Vec<SaleId>,
+}
+
 /// The events of one outbox stream that are still stored: those after position `after`, through `through`.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StreamSpan {
@@ -94,12 +113,16 @@ pub struct AuditReport {
     pub findings: Vec<Finding>,
     /// Findings beyond the first 1,000, which are not listed.
     pub findings_omitted: u64,
+    /// After a repair: how many orders and sales were sent again before this report was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resent: Option<u64>,
 }
 
 impl fmt::Display for AuditReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let verdict = if self.ok { "ok, the books agree" } else { "FAILED, the books disagree" };
         write!(f, "{verdict}: {} orders checked, {} unsettled", self.orders_checked, self.unsettled)?;
+        self.resent.iter().try_for_each(|resent| write!(f, ", after sending {resent} again"))?;
         for Finding { book, subject, detail } in &self.findings {
             write!(f, "\n  {book}: {subject} {detail}")?;
         }

@@ -17,7 +17,7 @@ pub struct SaleTerms {
     #[serde(default = "one", deserialize_with = "between::<1, MAX_AMOUNT, _>")]
     #[schema(default = 1, minimum = 1)]
     pub per_buyer: i64,
-    /// Now, if left out.
+    /// If left out, a new sale starts now, and one that exists keeps its start.
     pub starts_at: Option<Time>,
     /// Never, if left out.
     pub ends_at: Option<Time>,

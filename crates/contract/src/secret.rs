@@ -14,7 +14,7 @@ pub struct ShortSecret;
 
 impl Secret {
     pub fn from_random(bytes: [u8; MIN_BYTES]) -> Self {
-        Self(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(hex::encode(bytes))
     }
 
     pub fn as_bytes(&self) -> &[u8] {

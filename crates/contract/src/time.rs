@@ -30,6 +30,10 @@ impl Time {
         self.0.checked_add(duration).ok().map(Self::truncated)
     }
 
+    pub fn checked_sub(self, duration: Duration) -> Option<Self> {
+        self.0.checked_sub(duration).ok().map(Self::truncated)
+    }
+
     fn truncated(instant: Timestamp) -> Self {
         Self::from_millis(instant.as_millisecond()).unwrap_or(Self(instant))
     }
@@ -39,8 +43,9 @@ impl FromStr for Time {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let instant = text.parse().map_err(|_| "must be a time with an offset, such as 2027-03-01T20:00:00+08:00")?;
-        Ok(Self::truncated(instant))
+        let instant = text.parse().ok().filter(|instant| *instant >= Timestamp::UNIX_EPOCH);
+        let hint = "must be a time from 1970 to 9998 with an offset, such as 2027-03-01T20:00:00+08:00";
+        Ok(Self::truncated(instant.ok_or(hint)?))
     }
 }
 

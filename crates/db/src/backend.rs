@@ -28,6 +28,9 @@ pub(crate) trait Backend: Send + Sync {
     fn check(&self) -> Result<()>;
 
     fn migrate(&self) -> Result<()>;
+
+    /// Whether other processes may write to it too.
+    fn is_shared(&self) -> bool;
 }
 
 /// One connection. Batches come as one flat list of values, row after row.
@@ -41,8 +44,8 @@ pub(crate) trait Session: Send {
     /// Reads the rows whose keys start with one of `keys`, which are sorted and have `width` columns each.
     fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()>;
 
-    /// Returns how many rows were changed.
-    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<usize>;
+    /// Fails unless every row is changed. The failure may be kept for a later call, the commit at the latest.
+    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()>;
 
     /// Housekeeping between transactions, once their callers have been answered.
     fn tidy(&mut self) {}

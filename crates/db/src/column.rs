@@ -11,12 +11,23 @@ use crate::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
-    Null,
+    /// A batch is sent column by column, so even a column of nulls has to know its kind.
+    Null(Kind),
     Int(i64),
     Text(Cow<'a, str>),
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Int,
+    Text,
+}
+
 pub trait Column {
+    fn kind() -> Kind
+    where
+        Self: Sized;
+
     fn to_value(&self) -> Value<'_>;
 
     fn from_value(value: Value<'_>) -> Result<Self>
@@ -25,6 +36,14 @@ pub trait Column {
 }
 
 impl<'a> Value<'a> {
+    pub(crate) fn kind(&self) -> Kind {
+        match self {
+            Self::Null(kind) => *kind,
+            Self::Int(_) => Kind::Int,
+            Self::Text(_) => Kind::Text,
+        }
+    }
+
     pub fn int(self) -> Result<i64> {
         match self {
             Self::Int(number) => Ok(number),
@@ -50,11 +69,15 @@ fn unreadable(cause: impl Display) -> Error {
 }
 
 macro_rules! columns {
-    ($($type:ty: |$this:ident| $to_value:expr, |$value:ident| $from_value:expr;)*) => {$(
+    ($($type:ty: |$this:ident| $kind:ident($stored:expr), |$value:ident| $from_value:expr;)*) => {$(
         impl Column for $type {
+            fn kind() -> Kind {
+                Kind::$kind
+            }
+
             fn to_value(&self) -> Value<'_> {
                 let $this = self;
-                $to_value
+                Value::$kind($stored)
             }
 
             fn from_value($value: Value<'_>) -> Result<Self> {
@@ -65,26 +88,26 @@ macro_rules! columns {
 }
 
 columns! {
-    i64: |number| Value::Int(*number), |value| value.int();
-    bool: |flag| Value::Int((*flag).into()), |value| Ok(value.int()? != 0);
-    String: |text| Value::Text(text.into()), |value| Ok(value.text()?.into_owned());
-    contract::Money: |money| Value::Int(money.minor_units()),
+    i64: |number| Int(*number), |value| value.int();
+    bool: |flag| Int((*flag).into()), |value| Ok(value.int()? != 0);
+    String: |text| Text(text.into()), |value| Ok(value.text()?.into_owned());
+    contract::Money: |money| Int(money.minor_units()),
         |value| Self::new(value.int()?).ok_or_else(|| unreadable("an amount is out of range"));
-    contract::Time: |time| Value::Int(time.millis()),
+    contract::Time: |time| Int(time.millis()),
         |value| Self::from_millis(value.int()?).ok_or_else(|| unreadable("a time is out of range"));
-    contract::Metadata: |json| Value::Text(json.as_json().into()),
+    contract::Metadata: |json| Text(json.as_json().into()),
         |value| serde_json::from_str(&value.text()?).map_err(unreadable);
 }
 
 macro_rules! id_columns {
     ($($type:ident),*) => {
-        columns! { $(contract::$type: |id| Value::Int(id.serial()), |value| Ok(value.int()?.into());)* }
+        columns! { $(contract::$type: |id| Int(id.serial()), |value| Ok(value.int()?.into());)* }
     };
 }
 
 macro_rules! name_columns {
     ($($type:ident),*) => {
-        columns! { $(contract::$type: |name| Value::Text(name.as_str().into()), |value| value.parse();)* }
+        columns! { $(contract::$type: |name| Text(name.as_str().into()), |value| value.parse();)* }
     };
 }
 
@@ -93,6 +116,10 @@ macro_rules! name_columns {
 macro_rules! enum_columns {
     ($($type:ty),*) => {$(
         impl $crate::Column for $type {
+            fn kind() -> $crate::Kind {
+                $crate::Kind::Text
+            }
+
             fn to_value(&self) -> $crate::Value<'_> {
                 $crate::Value::Text(<&str>::from(self).into())
             }
@@ -110,12 +137,16 @@ enum_columns!(contract::Cause, contract::EntryState, contract::EventType, contra
 enum_columns!(contract::Precheck, contract::Reason, contract::Status);
 
 impl<T: Column> Column for Option<T> {
+    fn kind() -> Kind {
+        T::kind()
+    }
+
     fn to_value(&self) -> Value<'_> {
-        self.as_ref().map_or(Value::Null, T::to_value)
+        self.as_ref().map_or(Value::Null(T::kind()), T::to_value)
     }
 
     fn from_value(value: Value<'_>) -> Result<Self> {
-        if value == Value::Null { Ok(None) } else { T::from_value(value).map(Some) }
+        if matches!(value, Value::Null(_)) { Ok(None) } else { T::from_value(value).map(Some) }
     }
 }
 
@@ -124,6 +155,10 @@ impl<T: Column> Column for Option<T> {
 pub struct Json<T>(pub T);
 
 impl<T: Serialize + DeserializeOwned> Column for Json<T> {
+    fn kind() -> Kind {
+        Kind::Text
+    }
+
     fn to_value(&self) -> Value<'_> {
         Value::Text(serde_json::to_string(&self.0).expect("stored types have no map keys but text").into())
     }

@@ -1,10 +1,12 @@
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::backend::{Access, Backend, Session};
+use crate::postgres::{Postgres, PostgresUrl};
 use crate::sqlite::Sqlite;
 use crate::{Error, Result, Schema, Tx};
 
@@ -15,9 +17,23 @@ const READERS: usize = 4;
 pub enum Location {
     /// A folder with one SQLite file per service. The caller keeps other processes from writing there.
     Folder(PathBuf),
+    /// A database with a schema per service.
+    Postgres(Arc<PostgresUrl>),
 }
 
-/// One service's database.
+/// Reads a database's URL.
+impl FromStr for Location {
+    type Err = String;
+
+    fn from_str(url: &str) -> Result<Self, String> {
+        match url.split_once("://") {
+            Some(("postgres" | "postgresql", rest)) => Ok(Self::Postgres(Arc::new(PostgresUrl::parse(rest)?))),
+            _ => Err("must start with postgres://".to_owned()),
+        }
+    }
+}
+
+/// One service's database. Only `read` and `scan` are async: call the rest where a thread may block.
 #[derive(Clone)]
 pub struct Db(Arc<Shared>);
 
@@ -25,16 +41,18 @@ struct Shared {
     backend: Box<dyn Backend>,
     idle_readers: Mutex<Vec<Connection>>,
     reader_permits: Arc<Semaphore>,
+    scan_permit: Arc<Semaphore>,
 }
 
 impl Db {
     /// Connects to nothing yet.
     pub fn new(location: &Location, schema: Schema) -> Self {
-        let backend = match location {
+        let backend: Box<dyn Backend> = match location {
             Location::Folder(folder) => Box::new(Sqlite::new(folder, schema)),
+            Location::Postgres(url) => Box::new(Postgres::new(url.clone(), schema)),
         };
-        let reader_permits = Arc::new(Semaphore::new(READERS));
-        Self(Arc::new(Shared { backend, idle_readers: Mutex::default(), reader_permits }))
+        let [reader_permits, scan_permit] = [READERS, 1].map(|permits| Arc::new(Semaphore::new(permits)));
+        Self(Arc::new(Shared { backend, idle_readers: Mutex::default(), reader_permits, scan_permit }))
     }
 
     /// Refuses data that a newer version wrote, and changes nothing.
@@ -47,6 +65,11 @@ impl Db {
         self.0.backend.migrate()
     }
 
+    /// Whether other processes may write to it too.
+    pub fn is_shared(&self) -> bool {
+        self.0.backend.is_shared()
+    }
+
     /// A connection for the thread that writes.
     pub fn writer(&self) -> Result<Connection> {
         self.0.backend.connect(Access::Write).map(Connection::new)
@@ -57,7 +80,23 @@ impl Db {
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = self.0.reader_permits.clone().acquire_owned().await;
+        self.read_in_turn(&self.0.reader_permits, work).await
+    }
+
+    /// Like `read`, for work that goes through a whole table. Scans take turns, and never keep a look-up waiting.
+    pub async fn scan<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.read_in_turn(&self.0.scan_permit, work).await
+    }
+
+    async fn read_in_turn<T: Send + 'static>(
+        &self,
+        permits: &Arc<Semaphore>,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let permit = permits.clone().acquire_owned().await;
         let shared = self.0.clone();
         let task = tokio::task::spawn_blocking(move || {
             let _permit = permit;

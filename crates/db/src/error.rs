@@ -17,4 +17,13 @@ pub enum Error {
     Rejected(String),
     #[error("the {service} data has format {found}, and this Sellout reads formats up to {known}: run a newer version")]
     TooNew { service: &'static str, found: usize, known: usize },
+    /// A setting that no retry can mend.
+    #[error("{0}")]
+    Misconfigured(String),
+}
+
+impl Error {
+    pub(crate) fn row_gone(table: &str) -> Self {
+        Self::Conflict(format!("a row of {table} has gone"))
+    }
 }

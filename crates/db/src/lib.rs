@@ -12,15 +12,17 @@ mod backend;
 mod column;
 mod database;
 mod error;
+mod postgres;
 mod row;
 mod rows;
 mod schema;
 mod sqlite;
 mod tx;
 
-pub use column::{Column, Json, Value};
+pub use column::{Column, Json, Kind, Value};
 pub use database::{Connection, Db, Location};
 pub use error::{Error, Result};
+pub use postgres::PostgresUrl;
 pub use row::{Cells, Key, Record, Row, Table};
 pub use rows::Rows;
 pub use schema::Schema;

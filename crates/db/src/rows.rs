@@ -44,11 +44,6 @@ impl<R: Row> Rows<R> {
         self.0.values().map(|(row, _)| row)
     }
 
-    /// In key order, from `start` on.
-    pub fn iter_from(&self, start: R::Key) -> impl Iterator<Item = &R> {
-        self.0.range(start..).map(|(_, (row, _))| row)
-    }
-
     pub fn added(&self) -> impl Iterator<Item = &R> {
         self.marked(Mark::New)
     }

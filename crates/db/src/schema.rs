@@ -5,8 +5,10 @@ use crate::{Error, Result};
 /// A service's tables, as the history of their formats.
 ///
 /// Format N is what the first N migrations make, so a released migration never changes. Each is a list of scripts of
-/// statements that end in `;`. A table that ends in `CLUSTERED` is stored in key order where the database can do
-/// that, which suits small rows whose key is not one `BIGINT`.
+/// statements that end in `;`. A word after a table's definition tells the database how it is used:
+///
+/// - `CLUSTERED`: small rows whose key is not one `BIGINT`, which are best stored in key order;
+/// - `TRANSIENT`: rows that are deleted within moments.
 #[derive(Clone, Copy, Debug)]
 pub struct Schema {
     pub service: Service,

@@ -1,7 +1,9 @@
 use crate::backend::{Change, Session};
-use crate::{Column, Error, Key, Record, Result, Row, Rows};
+use crate::{Cells, Column, Error, Key, Record, Result, Row, Rows, Value};
 
 /// An open transaction. Each method takes a whole batch, and costs nothing for an empty one.
+///
+/// A write may be sent along with whatever comes next, so its error can surface later, at the commit at the latest.
 pub struct Tx<'a>(pub(crate) &'a mut dyn Session);
 
 impl Tx<'_> {
@@ -23,7 +25,7 @@ impl Tx<'_> {
     pub fn query<R: Record>(&mut self, sql: &str, params: &[&dyn Column]) -> Result<Vec<R>> {
         let params: Vec<_> = params.iter().map(|param| param.to_value()).collect();
         let mut records = Vec::new();
-        self.0.query(sql, &params, &mut |cells| R::read(cells).map(|record| records.push(record)))?;
+        self.0.query(sql, &params, &mut |cells| decode(cells).map(|record| records.push(record)))?;
         Ok(records)
     }
 
@@ -55,7 +57,7 @@ impl Tx<'_> {
         keys.iter().for_each(|key| key.write(&mut values));
         let mut rows = Vec::new();
         if !keys.is_empty() {
-            self.0.find(&R::TABLE, K::LEN, &values, lock, &mut |cells| R::read(cells).map(|row| rows.push(row)))?;
+            self.0.find(&R::TABLE, K::LEN, &values, lock, &mut |cells| decode::<R>(cells).map(|row| rows.push(row)))?;
         }
         Ok(rows.into_iter().collect())
     }
@@ -63,10 +65,15 @@ impl Tx<'_> {
     fn change<'r, R: Row + 'r>(&mut self, change: Change, rows: impl IntoIterator<Item = &'r R>) -> Result<()> {
         let mut values = Vec::new();
         rows.into_iter().for_each(|row| row.write(&mut values));
-        let count = values.len() / R::TABLE.columns.len();
-        if count > 0 && self.0.change(&R::TABLE, change, &values)? != count {
-            return Err(Error::Conflict(format!("a row of {} has gone", R::TABLE.name)));
-        }
-        Ok(())
+        if values.is_empty() { Ok(()) } else { self.0.change(&R::TABLE, change, &values) }
     }
+}
+
+/// Names the row in an error, by its first column.
+fn decode<R: Record>(cells: &dyn Cells) -> Result<R> {
+    R::read(cells).map_err(|error| match cells.get(0) {
+        Ok(Value::Int(key)) => Error::Rejected(format!("in the row {key}, {error}")),
+        Ok(Value::Text(key)) => Error::Rejected(format!("in the row {key:?}, {error}")),
+        _ => error,
+    })
 }

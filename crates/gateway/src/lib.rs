@@ -21,7 +21,7 @@ use ipnet::IpNet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
-use sellout_contract::{Caller, Code};
+use sellout_contract::Code;
 use sellout_runtime::web::{PROBLEM_CODE, Problem, no_such_route, require_admin};
 use sellout_runtime::{Peer, Peers};
 use strum::VariantArray;
@@ -107,14 +107,14 @@ impl Gateway {
         let route = Route::of(&head.method, head.uri.path()).ok_or_else(|| no_such_route(&head.uri))?;
         let address = ClientAddress::of(remote, &head.headers, &self.settings.trusted_proxies);
         let verified = head.headers.get(AUTHORIZATION).map(|header| self.tokens.verify(header.as_bytes())).transpose();
+        let is_admin = matches!(&verified, Ok(Some(caller)) if caller.is_admin());
+        if !is_admin {
+            self.addresses.admit(&address, Rate::per_second(self.settings.per_address), "from this address")?;
+        }
         // A stale token must not keep anyone from what needs none, such as logging in again.
         let caller = if route.access == Access::Anyone { verified.ok().flatten() } else { verified? };
-
-        if !caller.as_ref().is_some_and(Caller::may_read_every_order) {
-            self.addresses.admit(&address, Rate::per_second(self.settings.per_address), "from this address")?;
-            if let Some(buyer) = &caller {
-                self.buyers.admit(&buyer.id, Rate::per_second(self.settings.per_buyer), "from this buyer")?;
-            }
+        if let Some(buyer) = caller.as_ref().filter(|_| !is_admin) {
+            self.buyers.admit(&buyer.id, Rate::per_second(self.settings.per_buyer), "from this buyer")?;
         }
         if route.access == Access::Admin {
             require_admin(caller.as_ref())?;

@@ -30,8 +30,7 @@ struct IssuedClaims<'a> {
 struct Claims {
     sub: BuyerId,
     /// A shop may have roles of its own, which mean nothing here.
-    #[serde(default)]
-    roles: Vec<String>,
+    roles: Option<Vec<String>>,
 }
 
 impl Tokens {
@@ -39,6 +38,7 @@ impl Tokens {
         let secret = secret.as_bytes();
         let mut validation = Validation::new(Algorithm::HS256);
         validation.validate_nbf = true;
+        validation.validate_aud = false;
         validation.leeway = 0;
         // The library counts whole seconds, and would accept a token throughout the second in which it expires.
         validation.reject_tokens_expiring_in_less_than = 1;
@@ -66,7 +66,7 @@ impl Tokens {
         let verified = jsonwebtoken::decode(token.trim_ascii(), &self.verifying, &self.validation);
         let Claims { sub, roles } =
             verified.map_err(|error| Code::Unauthenticated.because(explain(error.kind())))?.claims;
-        Ok(Caller { id: sub, roles: roles.iter().filter_map(|role| role.parse().ok()).collect() })
+        Ok(Caller { id: sub, roles: roles.iter().flatten().filter_map(|role| role.parse().ok()).collect() })
     }
 }
 
@@ -76,7 +76,6 @@ fn explain(error: &ErrorKind) -> String {
         ErrorKind::ImmatureSignature => "is not valid yet",
         ErrorKind::InvalidSignature => "is not signed with this shop's secret",
         ErrorKind::InvalidAlgorithm => "is not signed with HS256",
-        ErrorKind::InvalidAudience => "is meant for another audience",
         ErrorKind::MissingRequiredClaim(claim) => &format!("has no valid `{claim}`"),
         ErrorKind::Json(error) => &format!("cannot be read: {error}"),
         _ => "is not a JWT",

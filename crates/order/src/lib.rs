@@ -4,6 +4,7 @@
 
 mod closer;
 mod machine;
+mod resend;
 mod routes;
 mod rules;
 mod stock_view;
@@ -13,9 +14,9 @@ mod waiters;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sellout_contract::Service;
+use sellout_contract::{EventType, Service};
 use sellout_db::{Db, Schema};
-use sellout_runtime::{Host, Loader, Peer, Running};
+use sellout_runtime::{Breaker, Host, Loader, Machine, Peer, Running};
 
 use crate::machine::Orders;
 use crate::routes::Shop;
@@ -28,19 +29,23 @@ pub const SCHEMA: Schema = Schema {
     migrations: &[&[sellout_runtime::TABLES_V1, include_str!("../migrations/0001_order.sql")]],
 };
 
+pub const HEARS: &[EventType] = Orders::HEARS;
+
 pub struct Settings {
     /// How long a buyer waits for stock before their order goes through unchecked.
     pub precheck_timeout: Duration,
+    pub precheck_breaker: Arc<Breaker>,
 }
 
 pub fn start(host: &Host, db: &Db, stock: Peer, settings: &Settings) -> Running {
     let waiters = Arc::new(Waiters::default());
     let service = host.start(Service::Order, db, Orders { waiters: waiters.clone() });
     service.spawn(closer::end_sales_on_time(db.clone(), service.writer.clone()));
+    service.spawn(resend::watch_for_stuck(db.clone(), host.bus(), service.writer.clone()));
     let shop = Shop {
         db: db.clone(),
         writer: service.writer.clone(),
-        stock: StockView::new(stock, settings.precheck_timeout),
+        stock: StockView::new(stock, settings.precheck_timeout, settings.precheck_breaker.clone()),
         items: Loader::of_rows(db),
         orders: Loader::of_rows(db),
         sales: routes::sale_loader(db),

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sellout_contract::{Cart, Code, Precheck, Refusal, Sku};
-use sellout_runtime::{Loader, Peer};
+use sellout_runtime::{Breaker, Loader, Peer};
 use tokio::time::timeout;
 
 pub(crate) struct StockView {
     units: Loader<Sku, i64>,
     patience: Duration,
+    breaker: Arc<Breaker>,
 }
 
 impl StockView {
-    pub(crate) fn new(stock: Peer, patience: Duration) -> Self {
+    pub(crate) fn new(stock: Peer, patience: Duration, breaker: Arc<Breaker>) -> Self {
         let units = Loader::new(move |skus: Vec<Sku>| {
             let stock = stock.clone();
             async move {
@@ -22,12 +23,15 @@ impl StockView {
                 Ok(units.map_err(|_| Code::Unavailable.because("stock is slow"))??)
             }
         });
-        Self { units, patience }
+        Self { units, patience, breaker }
     }
 
     /// The units of each SKU that ordinary orders can take, or `None` if stock does not say in time.
     pub(crate) async fn available(&self, skus: Vec<Sku>) -> Option<Arc<BTreeMap<Sku, i64>>> {
-        timeout(self.patience, self.units.load(skus)).await.ok()?.ok()
+        let permit = self.breaker.permit()?;
+        let units = timeout(self.patience, self.units.load(skus)).await.ok().and_then(Result::ok);
+        permit.finish(units.is_none());
+        units
     }
 
     pub(crate) async fn precheck(&self, cart: &Cart) -> Result<Precheck, Refusal> {

@@ -8,7 +8,13 @@ CREATE TABLE {outbox} (
     created_at BIGINT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (stream, start)
-);
+) TRANSIENT;
+
+-- Says that some instance is still trying to deliver a stream that has stalled, so that the others leave it alone.
+CREATE TABLE {outbox_leases} (
+    stream BIGINT PRIMARY KEY,
+    expires_at BIGINT NOT NULL
+) TRANSIENT;
 
 CREATE TABLE {dead_letters} (
     id BIGINT PRIMARY KEY,

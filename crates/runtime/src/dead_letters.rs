@@ -7,7 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
-use sellout_contract::{Code, DeadLetter, DeadLetterId, Event, Page, Serials, Service, Time};
+use sellout_bus::Letter;
+use sellout_contract::{Code, DeadLetter, DeadLetterId, Page, Serials, Service, Time};
 use sellout_db::{Db, Result, Rows, Tx, row};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -24,19 +25,6 @@ row! {
         cause: String,
         body: String,
         parked_at: Time,
-    }
-}
-
-pub(crate) struct Letter {
-    event_type: String,
-    body: String,
-    cause: String,
-}
-
-impl Letter {
-    pub(crate) fn about(event: &Event, cause: String) -> Self {
-        let body = serde_json::to_string(&event.data).expect("event data has no map keys but text");
-        Self { event_type: event.kind.to_string(), body, cause }
     }
 }
 
@@ -99,12 +87,11 @@ async fn replay<M: Machine>(
     _: Admin,
     Named(id): Named<DeadLetterId>,
 ) -> Result<StatusCode, Problem> {
-    let still_fails = |cause: &dyn std::fmt::Display| Code::WrongState.because(format!("it still fails: {cause}"));
+    let still_fails = |letter: Letter| Code::WrongState.because(format!("it still fails: {}", letter.cause));
     let parked = letters.find(id).await?;
-    let kind = parked.event_type.parse().map_err(|_| still_fails(&parked.cause))?;
-    let event = Event::parse(kind, &parked.body).map_err(|error| still_fails(&error))?;
+    let event = Letter::or_event(&parked.event_type, &parked.body).map_err(still_fails)?;
     match letters.inbox.apply(vec![&event]).await?.pop() {
-        Some(letter) => Err(still_fails(&letter.cause).into()),
+        Some(letter) => Err(still_fails(letter).into()),
         None => letters.delete(id).await,
     }
 }

@@ -11,7 +11,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 use sellout_bus::Bus;
-use sellout_contract::{Backlog, Service, ServiceStats};
+use sellout_contract::{Service, ServiceStats};
 use sellout_db::{Db, Tx};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -43,6 +43,10 @@ impl Host {
         Self { bus, queue_capacity, stopping, duplicates }
     }
 
+    pub fn bus(&self) -> Arc<dyn Bus> {
+        self.bus.clone()
+    }
+
     pub fn stopping(&self) -> CancellationToken {
         self.stopping.clone()
     }
@@ -60,6 +64,8 @@ impl Host {
         let inbox = Arc::new(Inbox { service, machine, writer: writer.clone() });
         self.bus.subscribe(inbox.clone());
         let routes = Router::new().route("/internal/stats", get(stats)).with_state(db.clone());
+        let bus = self.bus.clone();
+        let routes = routes.route("/internal/holding", get(async move || Json(bus.holding(service).await)));
         let routes = routes.merge(dead_letters::routes(db.clone(), inbox));
         Started { service, writer, routes, relay, tasks, thread: thread.expect("a thread can be started") }
     }
@@ -120,9 +126,9 @@ impl Running {
 pub struct Probe(Chores);
 
 impl Probe {
-    /// Sends an empty transaction down the write path.
+    /// Sends a small write down the write path.
     pub async fn check(&self) -> Result<(), String> {
-        let probe = tokio::time::timeout(READY_WITHIN, self.0.run(|_| Ok(()))).await;
+        let probe = tokio::time::timeout(READY_WITHIN, self.0.run(outbox::touch)).await;
         probe.map_err(|_| "its database does not answer".to_owned())?.map_err(|error| error.to_string())
     }
 }
@@ -142,7 +148,7 @@ impl Tasks {
 
 async fn stats(State(db): State<Db>) -> Result<Json<ServiceStats>, Problem> {
     let read = |tx: &mut Tx<'_>| {
-        let backlog = Backlog { outbox: outbox::spans(tx)? };
+        let backlog = outbox::backlog(tx)?;
         Ok(ServiceStats { counts: stored_counts(tx)?, backlog, dead_letters: dead_letters::count(tx)? })
     };
     Ok(Json(db.read(read).await?))

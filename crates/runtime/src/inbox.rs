@@ -1,15 +1,15 @@
 //! Turns the events that a service hears into commands for its write path.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sellout_bus::{Parcel, Sink, Undelivered};
+use sellout_bus::{Letter, Parcel, Receiver, Sink, Undelivered};
 use sellout_contract::{Event, EventType, Service};
 use sellout_db::{Error, Result};
 
-use crate::dead_letters::{self, Letter};
-use crate::{Machine, Writer};
+use crate::{Machine, Writer, dead_letters};
 
 pub(crate) struct Inbox<M: Machine> {
     pub(crate) service: Service,
@@ -31,9 +31,9 @@ impl<M: Machine> Inbox<M> {
                 Ok(outcomes) => {
                     let refused =
                         heard.into_iter().zip(outcomes).filter_map(|(event, outcome)| Some((event, outcome.err()?)));
-                    hopeless.extend(refused.map(|(event, refusal)| Letter::about(event, refusal.to_string())));
+                    hopeless.extend(refused.map(|(event, refusal)| letter(event, refusal)));
                 }
-                Err(Error::Rejected(cause)) if heard.len() == 1 => hopeless.push(Letter::about(heard[0], cause)),
+                Err(Error::Rejected(cause)) if heard.len() == 1 => hopeless.push(letter(heard[0], cause)),
                 Err(Error::Rejected(_)) => groups.extend([heard.split_off(heard.len() / 2), heard]),
                 Err(outage) => return Err(outage),
             }
@@ -57,10 +57,27 @@ impl<M: Machine> Sink for Inbox<M> {
     }
 
     async fn deliver(&self, parcels: &[Arc<Parcel>]) -> Result<(), Undelivered> {
-        let handled = async {
-            let hopeless = self.apply(parcels.iter().flat_map(|parcel| &parcel.events).collect()).await?;
-            dead_letters::park(self.service, &self.writer.chores(), hopeless).await
-        };
-        handled.await.map_err(|error| Undelivered(error.to_string()))
+        let hopeless = self.apply(parcels.iter().flat_map(|parcel| &parcel.events).collect()).await;
+        self.park(hopeless.map_err(undelivered)?).await
     }
+}
+
+#[async_trait]
+impl<M: Machine> Receiver for Inbox<M> {
+    fn service(&self) -> Service {
+        self.service
+    }
+
+    async fn park(&self, letters: Vec<Letter>) -> Result<(), Undelivered> {
+        dead_letters::park(self.service, &self.writer.chores(), letters).await.map_err(undelivered)
+    }
+}
+
+fn letter(event: &Event, cause: impl Display) -> Letter {
+    let data = serde_json::to_string(&event.data).expect("event data has no map keys but text");
+    Letter::new(event.kind.into(), &data, cause)
+}
+
+fn undelivered(error: Error) -> Undelivered {
+    Undelivered(error.to_string())
 }

@@ -3,6 +3,7 @@
 //! A service is a [`Machine`] and some routes. [`Host::start`] gives the machine its one write path, publishes what
 //! it decides through an outbox, and feeds it the events that it hears.
 
+mod calls;
 mod counts;
 mod dead_letters;
 mod host;
@@ -11,14 +12,13 @@ pub mod ledger;
 mod loader;
 mod machine;
 mod outbox;
-mod peer;
-mod retry;
 pub mod web;
 mod writer;
 
+pub use calls::{Breaker, BreakerSettings, CallKey, Peer, PeerRequest, Peers, Upstream, connector};
 pub use counts::stored_counts;
 pub use host::{Host, Probe, Running, Started, TABLES_V1};
 pub use loader::Loader;
 pub use machine::{Batch, Machine};
-pub use peer::{Peer, PeerRequest, Peers, connector};
+pub use outbox::backlog;
 pub use writer::{Chores, Writer};

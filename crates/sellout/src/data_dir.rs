@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use crate::settings::Settings;
 
 const SECRET_FILE: &str = "auth.secret";
+const DATABASES_FILE: &str = "databases.txt";
 /// Not a database file: closing any descriptor on one of those would drop SQLite's own locks.
 const LOCK_FILE: &str = "serve.lock";
 
@@ -27,7 +28,7 @@ impl DataDir {
         DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(unusable)?;
         let lock = File::options().create(true).append(true).open(path.join(LOCK_FILE)).with_context(unusable)?;
         match lock.try_lock() {
-            Ok(()) => Ok(Self { path: path.to_owned(), _lock: lock }),
+            Ok(()) => Self { path: path.to_owned(), _lock: lock }.if_whole(),
             Err(TryLockError::WouldBlock) => {
                 bail!("the data folder {} is in use by another `sellout serve`", path.display())
             }
@@ -41,13 +42,42 @@ impl DataDir {
             return Ok(secret);
         }
         let secret = generate_secret()?;
-        // Only its owner can read a temporary file, and renaming it means that a crash never leaves half a secret.
-        let mut file = NamedTempFile::new_in(&self.path)?;
-        file.write_all(secret.as_bytes())?;
-        file.as_file().sync_all()?;
-        file.persist(self.path.join(SECRET_FILE))?;
-        File::open(&self.path)?.sync_all()?;
+        self.write(SECRET_FILE, secret.as_bytes())?;
         Ok(secret)
+    }
+
+    /// Lists the databases that the folder now has, so that a later start notices if one has gone.
+    pub(crate) fn note_databases(&self) -> Result<()> {
+        let names = fs::read_dir(&self.path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+        let mut names = names.collect::<Result<Vec<_>>>()?;
+        names.retain(|name| name.ends_with(".db"));
+        names.sort_unstable();
+        // A server has to be able to start on a full disk, so that it can be read from.
+        if self.noted_databases()? == names { Ok(()) } else { self.write(DATABASES_FILE, names.join("\n").as_bytes()) }
+    }
+
+    /// A new, empty file in place of a lost one would forget idempotency keys or balances, and say nothing.
+    fn if_whole(self) -> Result<Self> {
+        let is_lost = |name: &String| !self.path.join(name).metadata().is_ok_and(|file| file.len() > 0);
+        match self.noted_databases()?.into_iter().find(is_lost) {
+            Some(name) => {
+                bail!("{name} is missing from {}: restore the folder, or start with an empty one", self.path.display())
+            }
+            None => Ok(self),
+        }
+    }
+
+    fn noted_databases(&self) -> Result<Vec<String>> {
+        Ok(read_if_there(&self.path.join(DATABASES_FILE))?.unwrap_or_default().lines().map(str::to_owned).collect())
+    }
+
+    /// Only its owner can read a temporary file, and renaming it means that a crash never leaves half of one.
+    fn write(&self, name: &str, content: &[u8]) -> Result<()> {
+        let mut file = NamedTempFile::new_in(&self.path)?;
+        file.write_all(content)?;
+        file.as_file().sync_all()?;
+        file.persist(self.path.join(name))?;
+        Ok(File::open(&self.path)?.sync_all()?)
     }
 }
 
@@ -72,11 +102,12 @@ pub(crate) fn secret_in_use(settings: &Settings) -> Result<Secret> {
 
 fn read_secret(folder: &Path) -> Result<Option<Secret>> {
     let path = folder.join(SECRET_FILE);
-    let text = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        other => other.map_err(anyhow::Error::from),
-    };
-    text.and_then(|text| Ok(text.trim().parse()?))
-        .map(Some)
-        .with_context(|| format!("{} cannot be used", path.display()))
+    read_if_there(&path)?.map(|text| text.trim().parse().with_context(|| format!("in {}", path.display()))).transpose()
+}
+
+fn read_if_there(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).with_context(|| format!("{} cannot be read", path.display())),
+    }
 }

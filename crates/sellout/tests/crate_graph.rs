@@ -24,5 +24,8 @@ fn services_do_not_know_each_other_or_a_database() {
     for service in SERVICES {
         assert_eq!(users_of(service), ["sellout"], "{service}");
     }
-    assert_eq!(users_of("rusqlite"), ["sellout-db"]);
+    assert_eq!(
+        ["rusqlite", "tokio-postgres", "lapin"].map(users_of),
+        [["sellout-db"], ["sellout-db"], ["sellout-bus"]]
+    );
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use fastrand::Rng;
-use sellout_bus::{Bus, Parcel, Sink, Undelivered};
+use sellout_bus::{Bus, Parcel, Receiver, Sink, Undelivered};
 use sellout_contract::{Caller, Event, EventType, Refusal, Role, Service};
 use sellout_db::{Db, Location};
-use sellout_runtime::{Host, Peer, Peers, Running};
+use sellout_runtime::{Breaker, BreakerSettings, Host, Peer, Peers, Running};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -28,7 +28,7 @@ struct Post {
 
 #[async_trait]
 impl Bus for Post {
-    fn subscribe(&self, receiver: Arc<dyn Sink>) {
+    fn subscribe(&self, receiver: Arc<dyn Receiver>) {
         self.receivers.lock().unwrap().push(receiver);
     }
 
@@ -77,7 +77,12 @@ impl World {
         };
         // With no precheck, the deduction is what stands between the buyers and the last unit.
         let no_stock = Peer::new(axum::Router::new());
-        let settings = sellout_order::Settings { precheck_timeout: Duration::from_secs(1) };
+        let (window, long) = (1.try_into().unwrap(), Duration::from_secs(60));
+        let breaker = BreakerSettings { window, error_share: 1.0, slow_share: 1.0, slow_call: long, probe_every: long };
+        let settings = sellout_order::Settings {
+            precheck_timeout: long,
+            precheck_breaker: Arc::new(Breaker::new("precheck", breaker)),
+        };
         let services = vec![
             sellout_order::start(&host, &db(sellout_order::SCHEMA), no_stock, &settings),
             sellout_stock::start(&host, &db(sellout_stock::SCHEMA)),

@@ -3,15 +3,17 @@
 mod routes;
 mod rules;
 
-use sellout_contract::Service;
+use sellout_contract::{EventType, Service};
 use sellout_db::{Db, Schema};
 use sellout_runtime::{Host, Running, ledger};
 
 pub use crate::routes::openapi;
-pub use crate::rules::Stock;
+use crate::rules::Stock;
 
 pub const SCHEMA: Schema =
     Schema { service: Service::Stock, migrations: &[&[sellout_runtime::TABLES_V1, ledger::TABLES_V1]] };
+
+pub const HEARS: &[EventType] = <Stock as ledger::Book>::HEARS;
 
 pub fn start(host: &Host, db: &Db) -> Running {
     let (service, ledger, internal) = ledger::start(host, db, Stock);

@@ -3,7 +3,7 @@ use std::time::Duration;
 use sellout_contract::{Cause, Code, Data, Event, EventType, Holder, Lot, LotItem, Refusal, Service};
 use sellout_runtime::ledger::{Book, Claim, Posting};
 
-pub struct Stock;
+pub(crate) struct Stock;
 
 impl Book for Stock {
     const SERVICE: Service = Service::Stock;

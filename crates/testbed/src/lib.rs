@@ -1,7 +1,17 @@
 //! Private servers and processes on loopback. Each is stopped by its own process id when it is dropped.
 
+mod certificates;
 mod port;
+mod postgres;
 mod process;
+mod programs;
+mod rabbitmq;
+mod stack;
 
+pub use certificates::Certificates;
 pub use port::Port;
-pub use process::{Process, Signal, wait_until};
+pub use postgres::{PgBouncer, Postgres, psql};
+pub use process::{Process, Signal, run, wait_until};
+pub use programs::Program;
+pub use rabbitmq::RabbitMq;
+pub use stack::{Backends, Node, Shape};

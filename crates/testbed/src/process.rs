@@ -1,4 +1,5 @@
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -39,6 +40,10 @@ impl Process {
 
     pub fn id(&self) -> Option<u32> {
         self.child.as_ref().map(Child::id)
+    }
+
+    pub fn log_path(&self) -> &Path {
+        self.log.path()
     }
 
     /// All that it has printed, over all its starts.
@@ -98,4 +103,16 @@ pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) ->
         sleep(Duration::from_millis(10));
     }
     bail!("waited {PATIENCE:?} for {what}")
+}
+
+/// Runs a command to its end, and gives what it printed.
+pub fn run(command: &mut Command) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("{program} could not be started"))?;
+    let [printed, complaints] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    if !output.status.success() {
+        bail!("{program} ended with {}: {printed}{complaints}", output.status);
+    }
+    Ok(printed)
 }

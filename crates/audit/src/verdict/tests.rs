@@ -33,25 +33,27 @@ fn sign(verdict: Option<Verdict>) -> char {
 }
 
 #[test]
-fn every_status_against_no_entry_and_one_that_is_taken_refused_or_returned() {
+fn every_status_against_no_entry_and_one_that_is_taken_refused_returned_or_voided() {
     #[rustfmt::skip]
     let table = [
-        //                        stock   account points
-        (Status::Created,        ["~~~X", ".XXX", ".XXX"]),
-        (Status::StockConfirmed, ["~.XX", "~~~X", ".XXX"]),
-        (Status::Paid,           ["~.XX", "~.XX", "~.XX"]),
-        (Status::Cancelled,      ["~~..", "~~..", ".XXX"]),
-        (Status::Refunded,       ["~~X.", "~~X.", "~~X."]),
+        //                        stock    account  points
+        (Status::Created,        ["~~~XX", ".XXXX", ".XXXX"]),
+        (Status::StockConfirmed, ["~.XXX", "~~~XX", ".XXXX"]),
+        (Status::Paid,           ["~.XXX", "~.XXX", "~.XXX"]),
+        (Status::Cancelled,      ["~~...", "~~...", ".XXXX"]),
+        (Status::Refunded,       ["~~X.X", "~~X.X", "~~X.."]),
     ];
     let signs = |book, order: &sellout_contract::Order| {
         let sign_of =
             |state: Option<EntryState>| sign(of_order(book, order, state.map(|state| entry(book, state)).as_slice()));
-        [None, Some(Taken), Some(Refused), Some(Returned)].map(sign_of).iter().collect::<String>()
+        [None, Some(Taken), Some(Refused), Some(Returned), Some(Voided)].map(sign_of).iter().collect::<String>()
     };
     for (status, expected) in table {
         assert_eq!([Stock, Account, Points].map(|book| signs(book, &order(status, None))), expected, "{status}");
-        assert_eq!(signs(Stock, &order(status, Some("drop"))), ".XXX", "{status} in a sale");
+        assert_eq!(signs(Stock, &order(status, Some("drop"))), ".XXXX", "{status} in a sale");
     }
+    let never_secured = sellout_contract::Order { reason: Some(Reason::OutOfStock), ..order(Status::Cancelled, None) };
+    assert_eq!(signs(Account, &never_secured), "~X.X.");
 }
 
 #[test]

@@ -59,6 +59,10 @@ impl Backend for Sqlite {
         Ok(Box::new(SqliteSession { checkpointer, connection, access }))
     }
 
+    fn is_shared(&self) -> bool {
+        false
+    }
+
     fn check(&self) -> Result<()> {
         if !self.path.exists() {
             return Ok(());
@@ -95,6 +99,7 @@ fn definitions(script: &str) -> String {
     with_table_names(script)
         .replace(" BIGINT", " INTEGER")
         .replace(" NAME", " TEXT")
+        .replace("\n) TRANSIENT;", "\n);")
         .replace("\n);", "\n) STRICT;")
         .replace("\n) CLUSTERED;", "\n) STRICT, WITHOUT ROWID;")
 }

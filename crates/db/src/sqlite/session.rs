@@ -6,7 +6,7 @@ use rusqlite::{Connection, Statement, ToSql};
 use super::checkpoint::Checkpointer;
 use super::with_table_names;
 use crate::backend::{Access, Change, EachRow, Session};
-use crate::{Cells, Error, Result, Table, Value};
+use crate::{Cells, Error, Kind, Result, Table, Value};
 
 pub(super) struct SqliteSession {
     pub(super) checkpointer: Option<Checkpointer>,
@@ -48,11 +48,11 @@ impl Session for SqliteSession {
         keys.chunks(width).try_for_each(|key| read(&mut statement, key, each))
     }
 
-    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<usize> {
+    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {
         let mut statement = self.connection.prepare_cached(&change_sql(table, change))?;
-        rows.chunks(table.columns.len()).try_fold(0, |changed, row| {
+        rows.chunks(table.columns.len()).try_for_each(|row| {
             bind(&mut statement, row)?;
-            Ok(changed + statement.raw_execute()?)
+            if statement.raw_execute()? == 1 { Ok(()) } else { Err(Error::row_gone(table.name)) }
         })
     }
 
@@ -99,7 +99,7 @@ fn read(statement: &mut Statement<'_>, params: &[Value<'_>], each: EachRow<'_>) 
 impl ToSql for Value<'_> {
     fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
         match self {
-            Self::Null => parameter.assign_null(),
+            Self::Null(_) => parameter.assign_null(),
             Self::Int(number) => parameter.assign_int(*number),
             Self::Text(text) => parameter.assign_transient_text(&**text),
         }
@@ -109,7 +109,7 @@ impl ToSql for Value<'_> {
 impl Cells for rusqlite::Row<'_> {
     fn get(&self, index: usize) -> Result<Value<'_>> {
         Ok(match self.get_ref(index)? {
-            ValueRef::Null => Value::Null,
+            ValueRef::Null => Value::Null(Kind::Text),
             ValueRef::Integer(number) => Value::Int(number),
             other => Value::Text(other.as_str().map_err(|error| Error::Rejected(error.to_string()))?.into()),
         })

@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 use super::{Front, WithFront};
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
-    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(audit))
+    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(audit)).routes(routes!(repair))
 }
 
 /// Get current figures
@@ -40,4 +40,14 @@ async fn get_stats(State(front): WithFront, _: Admin) -> Json<Stats> {
 async fn audit(State(front): WithFront, _: Admin) -> Result<Json<AuditReport>, Problem> {
     let _turn = front.auditing.lock().await;
     Ok(Json(sellout_audit::audit(&front.peers).await?))
+}
+
+/// Mend what a broker has lost
+///
+/// Sends again every order and sale that a ledger has not heard of, and audits again. It changes no book by hand.
+#[utoipa::path(post, path = "/api/admin/audit/repair", tag = "Books",
+    responses((status = 200, description = "What is still found afterwards", body = AuditReport)))]
+async fn repair(State(front): WithFront, _: Admin) -> Result<Json<AuditReport>, Problem> {
+    let _turn = front.auditing.lock().await;
+    Ok(Json(sellout_audit::repair(&front.peers).await?))
 }

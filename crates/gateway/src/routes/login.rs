@@ -33,7 +33,8 @@ async fn log_in(
     // An attempt counts as failed until it is known not to be, or a thousand at once would all get through.
     let failures = &front.failed_logins;
     failures.admit(&address, FAILURES_BY_ADDRESS, "to log in from this address")?;
-    failures.admit(&credentials.username, FAILURES_BY_NAME, "to log in with this name")?;
+    let by_name = failures.admit(&credentials.username, FAILURES_BY_NAME, "to log in with this name");
+    by_name.inspect_err(|_| failures.forgive(&address, FAILURES_BY_ADDRESS))?;
     let user = front.peers[Service::Account].post::<User>("/internal/login", &credentials).await;
     if !user.as_ref().is_err_and(|refusal| refusal.code == Code::Unauthenticated) {
         failures.forgive(&address, FAILURES_BY_ADDRESS);

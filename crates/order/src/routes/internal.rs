@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use sellout_contract::{Finding, Order, OrderId, OrderRange, SaleLot, Sku};
+use sellout_contract::{Finding, Order, OrderId, OrderRange, Resend, SaleLot, Sku};
 use sellout_runtime::web::{Body, Problem};
 
 use super::{Shop, WithShop};
@@ -16,6 +16,7 @@ pub(super) fn routes() -> Router<Arc<Shop>> {
         .route("/internal/unknown-sku", post(unknown_sku))
         .route("/internal/orders", post(orders))
         .route("/internal/page-end", post(page_end))
+        .route("/internal/resend", post(resend))
         .route("/internal/lots", get(lots))
         .route("/internal/check", get(check))
 }
@@ -35,10 +36,15 @@ async fn page_end(State(shop): WithShop, Body(range): Body<OrderRange>) -> Resul
     Ok(Json(shop.db.read(move |tx| store::page_end(tx, range)).await?))
 }
 
+/// Returns how many were sent again.
+async fn resend(State(shop): WithShop, Body(wanted): Body<Resend>) -> Json<u64> {
+    Json(crate::resend::send_again(&shop.writer, wanted).await)
+}
+
 async fn lots(State(shop): WithShop) -> Result<Json<Vec<SaleLot>>, Problem> {
     Ok(Json(shop.db.read(store::lots).await?))
 }
 
 async fn check(State(shop): WithShop) -> Result<Json<Vec<Finding>>, Problem> {
-    Ok(Json(shop.db.read(store::check).await?))
+    Ok(Json(shop.db.scan(store::check).await?))
 }

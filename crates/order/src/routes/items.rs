@@ -20,9 +20,9 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Shop>> {
 #[utoipa::path(get, path = "/api/items", tag = "Items", params(Paging), security(()),
     responses((status = 200, description = "A page of items", body = Page<Item>)))]
 async fn list_items(State(shop): WithShop, Query(paging): Query<Paging>) -> Result<Json<Page<Item>>, Problem> {
-    let (after, limit) = (paging.after()?, paging.limit);
+    let (after, limit) = (paging.after_name()?, paging.limit);
     let rows = shop.db.read(move |tx| store::items(tx, after, limit + 1)).await?;
-    let page = Page::of(rows, limit, |item| item.sku.to_string());
+    let page = Page::of(rows, limit, |item| item.sku.to_cursor());
     let available = shop.stock.available(page.data.iter().map(|item| item.sku.clone()).collect()).await;
     Ok(Json(page.map(|row| with_stock(row, available.as_deref()))))
 }

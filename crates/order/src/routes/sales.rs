@@ -40,12 +40,12 @@ pub(crate) fn sale_loader(db: &Db) -> Loader<SaleId, Sale> {
 #[utoipa::path(get, path = "/api/sales", tag = "Sales", params(Paging), security(()),
     responses((status = 200, description = "A page of sales", body = Page<Sale>)))]
 async fn list_sales(State(shop): WithShop, Query(paging): Query<Paging>) -> Result<Json<Page<Sale>>, Problem> {
-    let (after, limit) = (paging.after()?, paging.limit);
+    let (after, limit) = (paging.after_name()?, paging.limit);
     let read = move |tx: &mut Tx<'_>| {
         let sales = store::sales(tx, after.as_ref(), limit + 1)?;
         store::sale_views(tx, &sales)
     };
-    Ok(Json(Page::of(shop.db.read(read).await?, limit, |sale| sale.id.to_string())))
+    Ok(Json(Page::of(shop.db.read(read).await?, limit, |sale| sale.id.to_cursor())))
 }
 
 /// Get a sale

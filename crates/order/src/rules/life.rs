@@ -56,6 +56,19 @@ pub(crate) fn no_such_order(id: OrderId) -> Refusal {
 }
 
 impl State {
+    /// Uses the type that brought the order to its status, so the event's id is the one that it had then.
+    pub(super) fn resend(&self, id: OrderId, batch: &mut Batch<'_>) -> Result<Arc<Order>, Refusal> {
+        let row = self.orders.get(&id).ok_or_else(|| no_such_order(id))?;
+        let kind = match row.status {
+            Status::StockConfirmed if row.sale.is_none() => EventType::OrderStockConfirmed,
+            Status::Created | Status::StockConfirmed => EventType::OrderCreated,
+            Status::Paid => EventType::OrderPaid,
+            Status::Cancelled => EventType::OrderCancelled,
+            Status::Refunded => EventType::OrderRefunded,
+        };
+        Ok(announce(kind, row, batch))
+    }
+
     pub(super) fn advance(&mut self, id: OrderId, step: &Step, batch: &mut Batch<'_>) -> Result<Arc<Order>, Refusal> {
         let is_anothers = |buyer: &BuyerId| matches!(step, Step::BuyerCancels(caller) if caller != buyer);
         let row = self.orders.get(&id).filter(|row| !is_anothers(&row.buyer)).ok_or_else(|| no_such_order(id))?;

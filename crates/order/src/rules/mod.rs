@@ -28,6 +28,8 @@ pub(crate) use self::life::no_such_order;
 pub(crate) enum Command {
     Place(Placement),
     Advance(OrderId, Step),
+    /// Publishes the order again as it stands.
+    Resend(OrderId),
     Sale(SaleId, SaleAction),
     PutItem(Sku, ItemTerms),
 }
@@ -88,6 +90,7 @@ impl State {
         match command {
             Command::Place(placement) => self.place(placement, batch).map(Answer::Placed),
             Command::Advance(order, step) => self.advance(*order, step, batch).map(Answer::Order),
+            Command::Resend(order) => self.resend(*order, batch).map(Answer::Order),
             Command::Sale(id, action) => self.manage_sale(id, action, batch).map(|sale| Answer::Sale(sale.into())),
             Command::PutItem(sku, ItemTerms { name, price }) => {
                 self.items.put(ItemRow { sku: sku.clone(), name: name.clone(), price: *price });

@@ -18,6 +18,8 @@ pub(crate) enum SaleAction {
     End,
     /// Needs no rule of its own: every batch first ends the overdue sales that it has loaded.
     EndIfDue,
+    /// Tells stock again how the sale stands.
+    Resend,
     StockAnswered {
         lot: LotId,
         granted: bool,
@@ -41,9 +43,7 @@ impl State {
         match (self.sales.get(id).cloned(), action) {
             (None | Some(SaleRow { phase: Rejected, .. }), Put(terms)) => self.create_sale(id, terms, batch)?,
             (None, _) => {}
-            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms)) => {
-                self.amend_sale(sale, terms, batch)?
-            }
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms)) => self.amend_sale(sale, terms)?,
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Pause) => {
                 self.sales.put(SaleRow { paused: true, ..sale })
             }
@@ -54,7 +54,13 @@ impl State {
             (Some(sale), &StockAnswered { lot, granted }) if sale.phase == Preparing && sale.lot == lot => {
                 self.sales.put(SaleRow { phase: if granted { Ready } else { Rejected }, ..sale });
             }
-            (Some(_), StockAnswered { .. } | EndIfDue) | (Some(SaleRow { phase: Ended, .. }), End) => {}
+            (Some(sale @ SaleRow { phase: Ended, .. }), Resend) => {
+                self.announce_lot(EventType::SaleReleased, &sale, batch)
+            }
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Resend) => {
+                self.announce_lot(EventType::SaleCreated, &sale, batch)
+            }
+            (Some(_), Resend | StockAnswered { .. } | EndIfDue) | (Some(SaleRow { phase: Ended, .. }), End) => {}
             (Some(sale), Put(_) | Pause | Resume | End) => {
                 return Err(Code::WrongState.because(format!("the sale is {}", sale.state(batch.now))));
             }
@@ -113,9 +119,9 @@ impl State {
         Ok(())
     }
 
-    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms, batch: &Batch<'_>) -> Result<(), Refusal> {
-        // "Now" for a sale that has started is when it did, so that the same request again changes nothing.
-        let starts_at = terms.starts_at.unwrap_or(sale.starts_at.min(batch.now));
+    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms) -> Result<(), Refusal> {
+        // A change of price that leaves the start out must not launch the sale.
+        let starts_at = terms.starts_at.unwrap_or(sale.starts_at);
         self.check_terms(terms, starts_at)?;
         let is_set_aside = |wanted: &SaleItemTerms| {
             self.sale_items.get(&(sale.lot, wanted.sku.clone())).is_some_and(|item| item.quantity == wanted.quantity)

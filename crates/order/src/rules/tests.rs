@@ -226,6 +226,15 @@ fn what_an_admin_may_do_in_each_state() {
 }
 
 #[test]
+fn new_terms_without_a_start_do_not_launch_a_scheduled_sale() {
+    let mut shop = Shop::with_sale(json!({"starts_at": "2030-01-01T00:00:00Z"}));
+    assert_eq!(
+        shop.sale(put(json!({"per_buyer": 2}))).map(|sale| (sale.state, sale.per_buyer)),
+        Ok((SaleState::Scheduled, 2))
+    );
+}
+
+#[test]
 fn an_end_that_has_passed_cannot_be_moved() {
     let mut shop = Shop::with_sale(json!({"ends_at": "2027-03-01T13:00:00Z"}));
     shop.now = parse("2027-03-01T13:00:00Z");

@@ -11,7 +11,7 @@ use crate::rules::{Command, Placement, SaleAction, State, Step};
 /// therefore found, and its buyer never hears "sold out".
 pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     let (mut placements, mut steps) = (Vec::<&Placement>::new(), Vec::new());
-    let (mut sale_ids, mut skus) = (Vec::new(), Vec::new());
+    let (mut sale_ids, mut skus, mut resent) = (Vec::new(), Vec::new(), Vec::new());
     for command in commands {
         match command {
             Command::Place(placement) => {
@@ -22,6 +22,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
                 }
             }
             Command::Advance(order, step) => steps.push((*order, step)),
+            Command::Resend(order) => resent.push(*order),
             Command::Sale(sale, action) => {
                 sale_ids.push(sale);
                 if let SaleAction::Put(terms) = action {
@@ -44,7 +45,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         tx.find(allowances.filter_map(|(sale, buyer)| Some((buyer.clone(), sales.get(sale.as_ref()?)?.lot))))?;
 
     let keys: Rows<OrderKey> = tx.find(placements.iter().map(|placement| placement.key()))?;
-    orders.find_more(tx, keys.iter().map(|key| key.order_id))?;
+    orders.find_more(tx, keys.iter().map(|key| key.order_id).chain(resent))?;
 
     let sale_items = tx.find(sales.iter().map(|sale| sale.lot))?;
     Ok(State { items: tx.find(skus)?, sales, sale_items, allowances, orders, keys })

@@ -6,9 +6,10 @@ use sellout_contract::{Finding, Money, OrderId, OrderRange, SaleId, Service, Sku
 use sellout_db::{Result, Tx};
 use sellout_runtime::stored_counts;
 
-use super::{OrderRow, orders_in, sale_views, sales};
+use super::{OrderRow, Phase, orders_in, sale_views, sales};
 
 const ORDERS_PER_READ: i64 = 2000;
+const CHECKSUM_MODULUS: i64 = 1_000_000_007;
 const MAX_FINDINGS: usize = 1000;
 
 #[derive(Default)]
@@ -16,6 +17,8 @@ struct Recount {
     by_status: BTreeMap<String, i64>,
     /// Units held and units sold.
     by_sale_item: BTreeMap<(SaleId, Sku), (i64, i64)>,
+    /// A checksum of the orders' ids, which their keys have to match.
+    id_sum: i64,
     findings: Vec<Finding>,
 }
 
@@ -46,6 +49,7 @@ impl Recount {
                 format!("has lines that do not add up to {} units and a total of {}", order.units, order.total),
             );
         }
+        self.id_sum += order.id.serial() % CHECKSUM_MODULUS;
         *self.by_status.entry(order.status.to_string()).or_default() += 1;
         let Some(sale) = order.sale.as_ref().filter(|_| !order.status.is_undone()) else { return };
         for line in lines {
@@ -60,8 +64,10 @@ impl Recount {
                 SELECT id, 0 AS is_key FROM {orders} UNION ALL SELECT order_id, 1 FROM {buyer_usage} WHERE used < 0
             ) AS both_sides
             GROUP BY id HAVING COUNT(*) <> 2 OR SUM(is_key) <> 1 LIMIT ?";
-        let keys = tx.query("SELECT COUNT(*) FROM {buyer_usage} WHERE used < 0", &[])?.pop();
-        if keys != Some((self.by_status.values().sum::<i64>(),)) {
+        const SUMS: &str =
+            "SELECT COUNT(*), CAST(COALESCE(SUM(order_id % ?), 0) AS BIGINT) FROM {buyer_usage} WHERE used < 0";
+        // Pairing them up means sorting both, so it is only done to name what the sums show to be wrong.
+        if tx.query(SUMS, &[&CHECKSUM_MODULUS])?.pop() != Some((self.by_status.values().sum::<i64>(), self.id_sum)) {
             for (id, keys) in tx.query::<(OrderId, i64)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
                 let detail = if keys == 1 {
                     "has an idempotency key, but no order"
@@ -88,8 +94,13 @@ impl Recount {
 
     fn compare_sales(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         let sales = sales(tx, None, i64::MAX)?;
-        for sale in sale_views(tx, &sales)? {
+        for (sale, row) in sale_views(tx, &sales)?.into_iter().zip(&sales) {
+            let has_ended = row.phase == Phase::Ended;
             for item in sale.items {
+                if (if has_ended { item.remaining } else { item.released }) != 0 {
+                    let counts = format!("{} remaining and {} released", item.remaining, item.released);
+                    self.find(&sale.id, format!("is {} with {counts} of {:?}", sale.state, item.sku));
+                }
                 let (held, sold) = self.by_sale_item.remove(&(sale.id.clone(), item.sku.clone())).unwrap_or_default();
                 if (held, sold) != (item.held, item.sold) {
                     let counted = format!("counts {} held and {} sold of {:?}", item.held, item.sold, item.sku);
@@ -105,17 +116,17 @@ impl Recount {
 
     fn compare_allowances(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         const MISCOUNTED: &str = "
-            SELECT sale, buyer, CAST(SUM(units) AS BIGINT) FROM (
-                SELECT s.id AS sale, u.buyer, u.units FROM {buyer_usage} u JOIN {sales} s ON s.lot = u.used WHERE u.used > 0
-                UNION ALL SELECT sale, buyer, -units FROM {orders}
-                WHERE COALESCE(sale, '') <> '' AND status NOT IN ('CANCELLED', 'REFUNDED')
+            SELECT sale, buyer FROM (
+                SELECT s.id AS sale, u.buyer, u.units, u.left_unpaid
+                FROM {buyer_usage} u JOIN {sales} s ON s.lot = u.used WHERE u.used > 0
+                UNION ALL SELECT sale, buyer,
+                    CASE WHEN status IN ('CANCELLED', 'REFUNDED') THEN 0 ELSE -units END,
+                    CASE WHEN reason <> 'by_admin' THEN -1 ELSE 0 END
+                FROM {orders} WHERE COALESCE(sale, '') <> ''
             ) AS both_sides
-            GROUP BY sale, buyer HAVING SUM(units) <> 0 LIMIT ?";
-        for (sale, buyer, excess) in tx.query::<(SaleId, String, i64)>(MISCOUNTED, &[&(MAX_FINDINGS as i64)])? {
-            self.find(
-                buyer,
-                format!("has an allowance in sale {sale:?} that differs from their orders by {excess} units"),
-            );
+            GROUP BY sale, buyer HAVING SUM(units) <> 0 OR SUM(left_unpaid) <> 0 LIMIT ?";
+        for (sale, buyer) in tx.query::<(SaleId, String)>(MISCOUNTED, &[&(MAX_FINDINGS as i64)])? {
+            self.find(buyer, format!("has an allowance in sale {sale:?} that does not match their orders"));
         }
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! Reads that need no lock.
 
-use sellout_contract::{BuyerId, OrderId, OrderRange, Sale, SaleId, SaleLot, Sku, Status, Time};
+use std::collections::BTreeMap;
+
+use sellout_contract::{BuyerId, OrderId, OrderRange, Resend, Sale, SaleId, SaleLot, Sku, Status, Time};
 use sellout_db::{Column, Result, Rows, Tx};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -94,12 +96,25 @@ fn with_items<T>(
     sales: &[SaleRow],
     join: impl Fn(&SaleRow, &Rows<SaleItemRow>) -> T,
 ) -> Result<Vec<T>> {
-    let mut joined = Vec::with_capacity(sales.len());
-    for sales in sales.chunks(SALES_PER_READ as usize) {
-        let items = tx.find(sales.iter().map(|sale| sale.lot))?;
-        joined.extend(sales.iter().map(|sale| join(sale, &items)));
+    let mut by_lot = BTreeMap::<_, Vec<SaleItemRow>>::new();
+    for item in tx.find::<SaleItemRow, _>(sales.iter().map(|sale| sale.lot))? {
+        by_lot.entry(item.lot).or_default().push(item);
     }
-    Ok(joined)
+    Ok(sales.iter().map(|sale| join(sale, &by_lot.remove(&sale.lot).into_iter().flatten().collect())).collect())
+}
+
+/// Unpaid orders after `after` and sales that are preparing, whose ids were made before `serial`.
+pub(crate) fn waiting_since(tx: &mut Tx<'_>, serial: i64, after: OrderId, limit: i64) -> Result<Resend> {
+    const ORDERS: &str =
+        "SELECT id FROM {orders} WHERE status <> 'PAID' AND status = ? AND id > ? AND id < ? ORDER BY id LIMIT ?";
+    const SALES: &str = "SELECT id FROM {sales} WHERE phase = 'preparing' AND lot < ? LIMIT ?";
+    let mut orders = Vec::new();
+    for status in [Status::Created, Status::StockConfirmed] {
+        orders.extend(tx.query::<(OrderId,)>(ORDERS, &[&status, &after, &serial, &limit])?.into_iter().map(|(id,)| id));
+    }
+    orders.sort_unstable();
+    orders.truncate(limit as usize);
+    Ok(Resend { orders, sales: tx.query(SALES, &[&serial, &limit])?.into_iter().map(|(id,)| id).collect() })
 }
 
 pub(crate) fn overdue_sales(tx: &mut Tx<'_>, now: Time) -> Result<Vec<SaleId>> {

@@ -59,7 +59,7 @@ impl<B: Book> Ledger<B> {
 
     pub async fn history(&self, holder: Holder, paging: Paging) -> Result<Json<Page<EntryView>>, Problem> {
         let (after, limit) = (paging.after()?.unwrap_or(0), paging.limit);
-        let entries = self.db.read(move |tx| store::history(tx, &holder, after, limit + 1)).await?;
+        let entries = self.db.scan(move |tx| store::history(tx, &holder, after, limit + 1)).await?;
         let view = |EntryRow { serial, cause, state, amount, net, note, .. }| EntryView {
             cause,
             id: cause.id(serial),
@@ -105,5 +105,5 @@ async fn entries<B: Book>(
 }
 
 async fn check<B: Book>(State(ledger): State<Ledger<B>>) -> Result<Json<Vec<Finding>>, Problem> {
-    Ok(Json(ledger.db.read(store::check::<B>).await?))
+    Ok(Json(ledger.db.scan(store::check::<B>).await?))
 }

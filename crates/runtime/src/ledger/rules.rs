@@ -129,13 +129,13 @@ impl State {
             }
             // The give-back has overtaken its take. This entry makes sure that the take, when it comes, takes nothing.
             (None, true) => {
-                self.record::<B>(claim, EntryState::Returned, batch);
+                self.record::<B>(claim, EntryState::Voided, batch);
                 None
             }
             // The first answer may be what got lost, so it is given again.
             (Some(state), false) => {
                 batch.duplicates.push(claim.cause.id(claim.serial));
-                (state != EntryState::Returned).then_some(state == EntryState::Taken)
+                matches!(state, EntryState::Taken | EntryState::Refused).then_some(state == EntryState::Taken)
             }
             (Some(_), true) => {
                 claim.postings.iter().for_each(|posting| self.give_back::<B>(claim, posting, batch));

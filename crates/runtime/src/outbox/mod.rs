@@ -4,6 +4,7 @@
 //! receiver follow it with a plain cursor. A writer that loses track of its stream, through a crash or a commit of
 //! unknown outcome, starts another, and the relay's sweep finishes the old one from what is stored.
 
+mod leases;
 mod relay;
 mod store;
 mod stream;
@@ -15,9 +16,10 @@ use sellout_bus::Parcel;
 use sellout_contract::{Event, Time};
 use sellout_db::{Result, Tx};
 
+pub(crate) use self::leases::touch;
 pub(crate) use self::relay::Relay;
 use self::store::OutboxRow;
-pub(crate) use self::store::spans;
+pub use self::store::backlog;
 use self::stream::{Placed, Stream};
 
 /// A row is also one message to a broker.
@@ -44,8 +46,8 @@ impl Outbox {
         let stream = self.stream.get_or_insert_with(|| self.relay.open_stream());
         let (mut rows, mut placed, mut start) = (Vec::new(), Vec::new(), stream.end());
         for (parcel, body) in pack(events) {
-            let (events, bytes) = (parcel.events.len() as i64, body.len());
-            rows.push(OutboxRow { stream: stream.id, start, events, event_type: parcel.kind, created_at: now, body });
+            let (events, bytes, event_type) = (parcel.events.len() as i64, body.len(), parcel.kind.to_string());
+            rows.push(OutboxRow { stream: stream.id, start, events, event_type, created_at: now, body });
             placed.push(Placed { start, bytes, parcel: Arc::new(parcel) });
             start += events;
         }
@@ -108,7 +110,7 @@ mod tests {
         assert_eq!(rows.iter().map(|(parcel, _)| parcel.events.len()).sum::<usize>(), events.len());
         for (parcel, body) in rows {
             assert!(body.len() <= MAX_ROW_BYTES);
-            assert_eq!(store::unpack(parcel.kind, &body).unwrap(), parcel);
+            assert_eq!(Parcel::sort(store::unpack(parcel.kind.into(), &body)), (vec![Arc::new(parcel)], vec![]));
         }
     }
 }

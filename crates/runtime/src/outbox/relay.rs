@@ -8,21 +8,18 @@ use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 use parking_lot::Mutex;
-use sellout_bus::{Bus, Sink};
+use sellout_bus::{Bus, Parcel, Sink, persist};
 use sellout_contract::Service;
 use sellout_db::Db;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::store;
 use super::stream::{Next, Placed, Stream};
-use crate::Chores;
+use super::{leases, store};
 use crate::host::Tasks;
-use crate::retry::persist;
+use crate::{Chores, dead_letters};
 
 const EVENTS_PER_DELIVERY: i64 = 4096;
-/// A delivery of this many events means a burst. A lone event never waits.
-const BURST_EVENTS: usize = 16;
 const TRIM_EVERY: Duration = Duration::from_millis(20);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
 
@@ -56,14 +53,17 @@ impl Relay {
 
     /// Finds the streams that no writer owns any more.
     async fn sweep(self) {
+        let (what, mut watcher) = (format!("sweeping the {} outbox", self.0.service), leases::Watcher::default());
         loop {
-            let stored =
-                persist(format!("reading the {} outbox", self.0.service), || self.0.db.read(store::spans)).await;
-            for span in stored {
-                if !self.0.streams.lock().contains_key(&span.stream) {
-                    self.carry(Stream::new(span.stream)).close();
-                }
-            }
+            let stored = persist(&what, || self.0.db.read(store::backlog)).await.outbox;
+            let is_carried = |stream: &i64| self.0.streams.lock().contains_key(stream);
+            let orphans = if self.0.db.is_shared() {
+                let claim = watcher.look(&stored, is_carried);
+                persist(&what, || claim.make(&self.0.chores)).await
+            } else {
+                stored.iter().map(|span| span.stream).filter(|stream| !is_carried(stream)).collect()
+            };
+            orphans.into_iter().for_each(|stream| self.carry(Stream::new(stream)).close());
             sleep(SWEEP_EVERY).await;
         }
     }
@@ -97,9 +97,8 @@ impl Shared {
     async fn run_lane(&self, stream: &Stream, sink: &dyn Sink, report: impl Fn(i64)) {
         let delivering = format!("delivery from {} to {}", self.service, sink.name());
         let mut cursor = 0;
-        while let Some((placed, end)) = self.next(stream, cursor).await {
-            let wanted: Vec<_> =
-                placed.into_iter().map(|at| at.parcel).filter(|parcel| sink.wants(parcel.kind)).collect();
+        while let Some((mut wanted, end)) = self.next(stream, cursor).await {
+            wanted.retain(|parcel| sink.wants(parcel.kind));
             let events: usize = wanted.iter().map(|parcel| parcel.events.len()).sum();
             if events > 0 {
                 persist(&delivering, || sink.deliver(&wanted)).await;
@@ -107,24 +106,33 @@ impl Shared {
             let is_behind = end - cursor >= EVENTS_PER_DELIVERY;
             cursor = end;
             report(cursor);
-            if events >= BURST_EVENTS && !is_behind && !sink.patience().is_zero() {
-                sleep(sink.patience()).await;
+            if !is_behind {
+                sink.let_events_gather(events).await;
             }
         }
     }
 
     /// The parcels from `cursor` on and the position after them, or `None` when there will be no more.
-    async fn next(&self, stream: &Stream, cursor: i64) -> Option<(Vec<Placed>, i64)> {
-        let (placed, otherwise) = match stream.next(cursor, EVENTS_PER_DELIVERY).await {
-            Next::InMemory(placed) => (placed, None),
-            Next::Stored { otherwise } => {
-                let id = stream.id;
-                let read = || self.db.read(move |tx| store::read(tx, id, cursor, EVENTS_PER_DELIVERY));
-                (persist(format!("reading the {} outbox", self.service), read).await, otherwise)
+    async fn next(&self, stream: &Stream, cursor: i64) -> Option<(Vec<Arc<Parcel>>, i64)> {
+        match stream.next(cursor, EVENTS_PER_DELIVERY).await {
+            Next::InMemory(placed) => {
+                let end = placed.last().map(Placed::end)?;
+                Some((placed.into_iter().map(|placed| placed.parcel).collect(), end))
             }
-        };
-        let end = placed.last().map(Placed::end).or(otherwise)?;
-        Some((placed, end))
+            Next::Stored { otherwise } => {
+                let what = format!("reading the {} outbox", self.service);
+                let (parcels, end) = persist(what, || self.read_stored(stream.id, cursor)).await;
+                Some((parcels, end.or(otherwise)?))
+            }
+        }
+    }
+
+    async fn read_stored(&self, stream: i64, cursor: i64) -> sellout_db::Result<(Vec<Arc<Parcel>>, Option<i64>)> {
+        let rows = self.db.read(move |tx| store::read(tx, stream, cursor, EVENTS_PER_DELIVERY)).await?;
+        let (parcels, damaged): (Vec<_>, Vec<_>) =
+            rows.iter().map(|row| Parcel::sort(store::unpack(&row.event_type, &row.body))).unzip();
+        dead_letters::park(self.service, &self.chores, damaged.concat()).await?;
+        Ok((parcels.concat(), rows.last().map(|row| row.start + row.events)))
     }
 
     /// Deletes what the slowest lane has passed.

@@ -1,24 +1,20 @@
-use std::sync::Arc;
-
-use sellout_bus::Parcel;
-use sellout_contract::{Event, EventType, StreamSpan, Time};
-use sellout_db::{Error, Result, Tx, row};
+use sellout_bus::Letter;
+use sellout_contract::{Backlog, Event, StreamSpan, Time};
+use sellout_db::{Result, Tx, row};
 use serde_json::value::RawValue;
-
-use super::stream::Placed;
 
 row! {
     pub(super) struct OutboxRow in "outbox" {
         stream: i64, start: i64;
         events: i64,
-        event_type: EventType,
+        event_type: String,
         created_at: Time,
         body: String,
     }
 }
 
 /// What is stored of each stream. It takes two look-ups a stream, however many events wait.
-pub(crate) fn spans(tx: &mut Tx<'_>) -> Result<Vec<StreamSpan>> {
+pub fn backlog(tx: &mut Tx<'_>) -> Result<Backlog> {
     const FIRST: &str = "SELECT stream, start FROM {outbox} WHERE stream > ? ORDER BY stream, start LIMIT 1";
     const LAST: &str = "SELECT start, events FROM {outbox} WHERE stream = ? ORDER BY start DESC LIMIT 1";
     let mut spans: Vec<StreamSpan> = Vec::new();
@@ -26,30 +22,24 @@ pub(crate) fn spans(tx: &mut Tx<'_>) -> Result<Vec<StreamSpan>> {
         let last: Option<(i64, i64)> = tx.query(LAST, &[&stream])?.pop();
         spans.push(StreamSpan { stream, after, through: last.map_or(after, |(start, events)| start + events) });
     }
-    Ok(spans)
+    Ok(Backlog { outbox: spans })
 }
 
 /// The first rows from `cursor` on, with about `events` events in all.
-pub(super) fn read(tx: &mut Tx<'_>, stream: i64, cursor: i64, events: i64) -> Result<Vec<Placed>> {
+pub(super) fn read(tx: &mut Tx<'_>, stream: i64, cursor: i64, events: i64) -> Result<Vec<OutboxRow>> {
     const FIRST: &str = "SELECT start FROM {outbox} WHERE stream = ? AND start >= ? ORDER BY start LIMIT 1";
     let Some((first,)) = tx.query::<(i64,)>(FIRST, &[&stream, &cursor])?.pop() else { return Ok(Vec::new()) };
-    let rows: Vec<OutboxRow> = tx.select(
-        "WHERE stream = ? AND start >= ? AND start < ? ORDER BY start",
-        &[&stream, &first, &(first + events)],
-    )?;
-    let place = |row: OutboxRow| {
-        let parcel = unpack(row.event_type, &row.body).map_err(|error| Error::Rejected(error.to_string()))?;
-        Ok(Placed { start: row.start, bytes: row.body.len(), parcel: Arc::new(parcel) })
-    };
-    rows.into_iter().map(place).collect()
+    tx.select("WHERE stream = ? AND start >= ? AND start < ? ORDER BY start", &[&stream, &first, &(first + events)])
 }
 
 pub(super) fn trim(tx: &mut Tx<'_>, stream: i64, before: i64) -> Result<()> {
     tx.execute("DELETE FROM {outbox} WHERE stream = ? AND start < ?", &[&stream, &before])
 }
 
-pub(super) fn unpack(kind: EventType, body: &str) -> serde_json::Result<Parcel> {
-    let data: Vec<&RawValue> = serde_json::from_str(body)?;
-    let events = data.iter().map(|data| Event::parse(kind, data.get())).collect::<serde_json::Result<_>>()?;
-    Ok(Parcel { kind, events })
+/// Reads each of a row's events by itself, so that damage to one strands no other.
+pub(super) fn unpack(event_type: &str, body: &str) -> Vec<Result<Event, Letter>> {
+    match serde_json::from_str::<Vec<&RawValue>>(body) {
+        Ok(events) => events.iter().map(|data| Letter::or_event(event_type, data.get())).collect(),
+        Err(error) => vec![Err(Letter::new(event_type, body, format!("its outbox row is damaged: {error}")))],
+    }
 }

@@ -39,8 +39,17 @@ fn default_limit() -> i64 {
 
 impl Paging {
     pub fn after<T: FromStr>(&self) -> Result<Option<T>, Refusal> {
-        let cursor = self.after.as_deref().filter(|cursor| !cursor.is_empty());
-        cursor.map(str::parse).transpose().map_err(|_| Code::Invalid.because("after: must be the `next` of a page"))
+        self.cursor(|cursor| cursor.parse().ok())
+    }
+
+    /// Reads what a name's `to_cursor` wrote.
+    pub fn after_name<T: FromStr>(&self) -> Result<Option<T>, Refusal> {
+        self.cursor(|cursor| String::from_utf8(hex::decode(cursor).ok()?).ok()?.parse().ok())
+    }
+
+    fn cursor<T>(&self, read: fn(&str) -> Option<T>) -> Result<Option<T>, Refusal> {
+        let read = |cursor| read(cursor).ok_or_else(|| Code::Invalid.because("after: must be the `next` of a page"));
+        self.after.as_deref().filter(|cursor| !cursor.is_empty()).map(read).transpose()
     }
 }
 

@@ -5,6 +5,7 @@ mod queue;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use sellout_contract::{Code, Refusal};
 use sellout_db::{Error, Tx};
 use tokio::sync::oneshot;
@@ -74,12 +75,15 @@ impl<M: Machine> Clone for Writer<M> {
 pub struct Chores(Arc<dyn RunChore>);
 
 impl Chores {
-    /// `chore` may run more than once, but is saved only once.
-    pub async fn run(
+    /// `chore` may run more than once. Its last run is the one that is saved, and gives the value.
+    pub async fn run<T: Send + 'static>(
         &self,
-        chore: impl Fn(&mut Tx<'_>) -> sellout_db::Result<()> + Send + 'static,
-    ) -> sellout_db::Result<()> {
-        self.0.run(Box::new(chore)).await
+        chore: impl Fn(&mut Tx<'_>) -> sellout_db::Result<T> + Send + 'static,
+    ) -> sellout_db::Result<T> {
+        let value = Arc::new(Mutex::new(None));
+        let slot = value.clone();
+        self.0.run(Box::new(move |tx| chore(tx).map(|done| *slot.lock() = Some(done)))).await?;
+        Ok(value.lock().take().expect("a chore that is saved has run"))
     }
 }
 

@@ -7,11 +7,11 @@ use sellout_bench::{Load, Profile, Report, Scenario, Until};
 use sellout_contract::{Secret, Span};
 use serde::Serialize;
 
-use super::parse_url;
+use super::print_line;
 use super::throwaway::{ANY_LOCAL_PORT, Throwaway, connect, send_crowd};
 use crate::data_dir::secret_in_use;
 use crate::server::Signals;
-use crate::settings::Settings;
+use crate::settings::{BaseUrl, Settings};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,15 +34,15 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     /// Load a running shop, whose `auth.secret` must be in the settings. The test's items, credits and orders stay in it
-    #[arg(long, value_parser = parse_url)]
-    url: Option<Uri>,
+    #[arg(long)]
+    url: Option<BaseUrl>,
 }
 
 pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
     ensure!(!args.duration.0.is_zero(), "--duration must be more than zero");
     let mut signals = Signals::catch()?;
     let report = match &args.url {
-        Some(url) => measure(&args, url, &secret_in_use(&settings)?, &mut signals).await?,
+        Some(BaseUrl(url)) => measure(&args, url, &secret_in_use(&settings)?, &mut signals).await?,
         None => {
             let shop = Throwaway::start(settings, ANY_LOCAL_PORT).await?;
             let report = measure(&args, &shop.url, &shop.secret, &mut signals).await;
@@ -78,10 +78,10 @@ fn print(args: &Args, report: &Report) -> Result<()> {
 
     let Args { profile, connections, rate, .. } = *args;
     if args.json {
-        println!("{}", serde_json::to_string_pretty(&Described { profile, connections, rate, report })?);
+        print_line(serde_json::to_string_pretty(&Described { profile, connections, rate, report })?)?;
     } else {
         let pace = rate.map(|rate| format!(" at {rate} requests a second")).unwrap_or_default();
-        println!("{profile}, {:.1} s over {connections} connections{pace}\n\n{report}", report.seconds);
+        print_line(format!("{profile}, {:.1} s over {connections} connections{pace}\n\n{report}", report.seconds))?;
     }
     Ok(())
 }

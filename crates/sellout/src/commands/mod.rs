@@ -5,9 +5,10 @@ pub(crate) mod serve;
 mod throwaway;
 pub(crate) mod token;
 
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use anyhow::{Result, ensure};
 use axum::http::Uri;
 
 /// Where this machine reaches a server that listens on `address`.
@@ -20,8 +21,7 @@ fn local_url(mut address: SocketAddr) -> Uri {
     format!("http://{address}").parse().expect("an address makes a URL")
 }
 
-fn parse_url(text: &str) -> Result<Uri> {
-    let url: Uri = text.parse()?;
-    ensure!(matches!(url.scheme_str(), Some("http" | "https")), "it must start with http:// or https://");
-    Ok(url)
+/// `println!` would panic if the reader of a pipe has gone.
+fn print_line(text: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{text}")
 }

@@ -2,15 +2,20 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::server::{Server, Signals};
+use crate::server::{Role, Server, Signals};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {}
+pub(crate) struct Args {
+    /// The roles to run [default: all]
+    #[arg(long = "role", value_name = "A,B", value_enum, value_delimiter = ',')]
+    roles: Vec<Role>,
+}
 
-pub(crate) async fn run(_: Args, settings: Settings) -> Result<ExitCode> {
+pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
-    let server = Server::start(&settings).await?;
+    let roles = if args.roles.is_empty() { &Role::ALL[..] } else { &args.roles };
+    let server = Server::start(roles, &settings).await?;
     signals.stop_requested().await;
     tracing::info!("stopping once accepted work is finished");
     server.stop().await;

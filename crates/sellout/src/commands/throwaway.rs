@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use axum::http::Uri;
 use sellout_bench::{Load, Report, Scenario, Shop};
 use sellout_contract::Secret;
@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use super::local_url;
 use crate::data_dir::generate_secret;
-use crate::server::Server;
+use crate::server::{Role, Server};
 use crate::settings::{Auth, Settings};
 
 pub(super) const ANY_LOCAL_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
@@ -24,14 +24,17 @@ pub(super) struct Throwaway {
 }
 
 impl Throwaway {
-    /// It keeps the limits in `settings`, so that it behaves as the real shop would.
-    pub(super) async fn start(settings: Settings, listen: SocketAddr) -> Result<Self> {
+    /// It takes only the limits from `real`, so that it behaves as the real shop would and can reach nothing of it.
+    pub(super) async fn start(real: Settings, listen: SocketAddr) -> Result<Self> {
         let (folder, secret) = (TempDir::with_prefix("sellout-")?, generate_secret()?);
-        let auth = Auth { secret: Some(secret.clone()), ..settings.auth.clone() };
+        let Settings { currency, rate_limits, precheck, points, capacity, .. } = real;
+        let limits = Settings { currency, rate_limits, precheck, points, capacity, ..Settings::default() };
+        let auth = Auth { secret: Some(secret.clone()), ..Auth::default() };
         let settings =
-            Settings { listen, internal_listen: ANY_LOCAL_PORT, data_dir: folder.path().into(), auth, ..settings };
-        let server = Server::start(&settings).await?;
-        Ok(Self { url: local_url(server.address), secret, server, _folder: folder })
+            Settings { listen, internal_listen: ANY_LOCAL_PORT, data_dir: folder.path().into(), auth, ..limits };
+        let server = Server::start(&Role::ALL, &settings).await?;
+        let url = local_url(server.public_address().context("the gateway is not running")?);
+        Ok(Self { url, secret, server, _folder: folder })
     }
 
     pub(super) async fn stop(self) {

@@ -23,6 +23,6 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, settings: &Settings) -> Result<ExitCode> {
     let role = if args.admin { Role::Admin } else { Role::User };
     let tokens = Tokens::new(&secret_in_use(settings)?);
-    println!("{}", tokens.issue(&args.buyer, &[role], args.ttl.0)?.token);
+    super::print_line(tokens.issue(&args.buyer, &[role], args.ttl.0)?.token)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,6 @@
 //! Serves HTTP/1.1 with a bound on everything that a client could hold: connections, buffers and time.
 
 use std::convert::Infallible;
-use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
@@ -36,11 +35,13 @@ const FINISH_WITHIN: Duration = Duration::from_secs(10);
 
 pub(super) struct Listener {
     socket: TcpListener,
+    address: SocketAddr,
     max_connections: usize,
     idle_timeout: Duration,
 }
 
 pub(super) struct Serving {
+    pub(super) address: SocketAddr,
     stop: CancellationToken,
     tasks: TaskTracker,
 }
@@ -55,11 +56,8 @@ impl Listener {
         };
         let files = usize::try_from(rlimit::increase_nofile_limit(u64::MAX)?).unwrap_or(usize::MAX);
         let max_connections = capacity.connections.get().min(files.saturating_sub(RESERVED_FILES).max(1));
-        Ok(Self { socket: listen().context(address)?, max_connections, idle_timeout: capacity.idle_timeout.0 })
-    }
-
-    pub(super) fn address(&self) -> io::Result<SocketAddr> {
-        self.socket.local_addr()
+        let socket = listen().context(address)?;
+        Ok(Self { address: socket.local_addr()?, socket, max_connections, idle_timeout: capacity.idle_timeout.0 })
     }
 
     pub(super) fn serve<F>(self, handle: impl Fn(Request<Incoming>, IpAddr) -> F + Clone + Send + 'static) -> Serving
@@ -67,7 +65,7 @@ impl Listener {
         F: Future<Output = Response> + Send + 'static,
     {
         let (stop, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let serving = Serving { stop: stop.clone(), tasks: tasks.clone() };
+        let serving = Serving { address: self.address, stop: stop.clone(), tasks: tasks.clone() };
         let accepting = async move {
             loop {
                 let (stream, remote) = self.accept(&tasks).await;

@@ -1,5 +1,6 @@
 //! Settings. Later wins: defaults, the file, the environment.
 
+mod connections;
 mod values;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -12,7 +13,8 @@ use config::{Config, Environment, File, FileFormat};
 use sellout_contract::{Secret, Span};
 use serde::Deserialize;
 
-pub(crate) use self::values::{Currency, List, Network, Parsed};
+pub(crate) use self::connections::{Broker, Database, Precheck, Upstreams};
+pub(crate) use self::values::{BaseUrl, Currency, List, Network, Parsed};
 
 const DEFAULT_FILE: &str = "sellout.toml";
 pub(crate) const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 9000);
@@ -25,6 +27,9 @@ pub(crate) struct Settings {
     pub(crate) data_dir: PathBuf,
     pub(crate) currency: Parsed<Currency>,
     pub(crate) auth: Auth,
+    pub(crate) database: Database,
+    pub(crate) broker: Broker,
+    pub(crate) upstreams: Upstreams,
     pub(crate) rate_limits: RateLimits,
     pub(crate) trusted_proxies: List<Network>,
     pub(crate) precheck: Precheck,
@@ -45,12 +50,6 @@ pub(crate) struct RateLimits {
     pub(crate) per_buyer: u32,
     pub(crate) per_address: u32,
     pub(crate) orders: u32,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
-pub(crate) struct Precheck {
-    pub(crate) timeout: Span,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -84,15 +83,17 @@ defaults! {
         data_dir: "./sellout-data".into(),
         currency: Parsed(Currency(iso_currency::Currency::USD)),
         auth: Auth::default(),
+        database: Database::default(),
+        broker: Broker::default(),
+        upstreams: Upstreams::default(),
         rate_limits: RateLimits::default(),
-        trusted_proxies: List(Vec::new()),
+        trusted_proxies: List::default(),
         precheck: Precheck::default(),
         points: Points::default(),
         capacity: Capacity::default(),
     }
     Auth { secret: None, login_ttl: Span(Duration::from_secs(3600)) }
     RateLimits { per_buyer: 20, per_address: 0, orders: 0 }
-    Precheck { timeout: Span(Duration::from_secs(2)) }
     Points { per: const { NonZeroU32::new(100).unwrap() } }
     Capacity {
         queue: const { NonZeroUsize::new(8192).unwrap() },

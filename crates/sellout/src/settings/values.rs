@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::net::IpAddr;
 use std::str::FromStr;
 
+use axum::http::Uri;
 use ipnet::IpNet;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -22,6 +23,21 @@ pub(crate) struct Currency(pub(crate) iso_currency::Currency);
 /// A network, or one address.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Network(pub(crate) IpNet);
+
+/// An `http` or `https` URL that paths are appended to.
+#[derive(Clone, Debug)]
+pub(crate) struct BaseUrl(pub(crate) Uri);
+
+/// More than 0, and at most 1.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Share(pub(crate) f64);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
 
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -62,5 +78,25 @@ impl FromStr for Network {
     fn from_str(text: &str) -> Result<Self, String> {
         let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
         network.map(Self).map_err(|_| format!("{text:?} is neither an address nor a network such as 10.0.0.0/8"))
+    }
+}
+
+impl FromStr for BaseUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = text
+            .parse()
+            .ok()
+            .filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none());
+        url.map(Self).ok_or_else(|| format!("{text:?} is not a URL such as http://127.0.0.1:9001"))
+    }
+}
+
+impl TryFrom<f64> for Share {
+    type Error = &'static str;
+
+    fn try_from(share: f64) -> Result<Self, Self::Error> {
+        if share > 0.0 && share <= 1.0 { Ok(Self(share)) } else { Err("must be more than 0 and at most 1") }
     }
 }

@@ -54,7 +54,7 @@ async fn every_documented_route_exists_and_is_guarded() {
 async fn only_a_sound_token_is_believed() {
     let shop = Shop::open().await;
     let now = get_current_timestamp();
-    let sound = sign(json!({"sub": "ann"}), SECRET);
+    let sound = sign(json!({"sub": "ann", "aud": "storefront", "roles": null}), SECRET);
     let unsigned = format!("eyJhbGciOiJub25lIn0.{}.", sound.split('.').nth(1).unwrap());
     for (token, cause) in [
         (sign(json!({"sub": "ann"}), &SECRET.to_uppercase()), "secret"),

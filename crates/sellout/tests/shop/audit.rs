@@ -1,11 +1,5 @@
 use crate::support::*;
 
-/// Runs `sellout audit --json`.
-fn audit(shop: &Shop) -> (i32, Value) {
-    let output = shop.deployment.command(&["audit", "--json"]).output().unwrap();
-    (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
-}
-
 #[tokio::test]
 async fn each_kind_of_damage_is_found_and_named() {
     use Service::*;
@@ -17,7 +11,7 @@ async fn each_kind_of_damage_is_found_and_named() {
     let (order, in_sale) = (shop.order("ann", &[("a", 1)]).await.id(), shop.buy("bob").await.id());
     shop.settle().await;
     assert_eq!(
-        audit(&shop),
+        shop.audit_command(&[]),
         (0, json!({"ok": true, "unsettled": 0, "orders_checked": 2, "findings": [], "findings_omitted": 0}))
     );
 
@@ -34,12 +28,15 @@ async fn each_kind_of_damage_is_found_and_named() {
         (Order,   "UPDATE {orders} SET total = total ± 100 WHERE sale = 'drop'",                            &[&in_sale]),
         (Order,   "UPDATE {sale_items} SET remaining = remaining ± 1, sold = sold - (0 ± 1)",               &["drop"]),
         (Order,   "UPDATE {buyer_usage} SET units = units ± 1 WHERE used > 0",                              &["bob"]),
+        (Order,   "UPDATE {buyer_usage} SET left_unpaid = left_unpaid ± 3 WHERE used > 0",                  &["bob"]),
+        (Order,   "UPDATE {buyer_usage} SET order_id = order_id ± 1125899906842624 WHERE buyer = 'ann'",    &[&order, &ghost]),
+        (Order,   "UPDATE {sales} SET phase = CASE WHEN 0 ± 1 > 0 THEN 'ended' ELSE 'ready' END",           &["drop"]),
         (Order,   "UPDATE {counts} SET amount = amount ± 1 WHERE name = 'PAID'",                            &["PAID"]),
     ];
     for (service, sql, subjects) in damages {
         let sql = sql.replace('#', &order[4..]);
         shop.deployment.tamper(*service, &sql.replace('±', "+"));
-        let (code, report) = audit(&shop);
+        let (code, report) = shop.audit_command(&[]);
         shop.deployment.tamper(*service, &sql.replace('±', "-"));
 
         let mut named: Vec<_> =
@@ -59,7 +56,7 @@ async fn events_in_flight_are_unsettled_and_no_finding() {
     let blockade = shop.deployment.block(Service::Points);
     assert_eq!(shop.fate(&shop.buy("ann").await.id()).await, "PAID");
 
-    let (code, report) = audit(&shop);
+    let (code, report) = shop.audit_command(&[]);
     assert_eq!((code, &report["unsettled"]), (0, &json!(1)), "{report}");
     drop(blockade);
     shop.close().await;
@@ -101,8 +98,8 @@ async fn it_exits_2_when_it_cannot_check() {
     assert_eq!(refused.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&refused.stderr).contains("ADMIN"));
 
-    shop.deployment.node(Service::Stock).process.kill();
-    assert_eq!(audit(&shop).0, 2);
+    shop.deployment.kill(Service::Stock);
+    assert_eq!(shop.audit_command(&[]).0, 2);
     shop.deployment.restart(Service::Stock).await;
     shop.close().await;
 }

@@ -137,7 +137,7 @@ async fn a_connection_past_the_limit_is_told_so() {
         words.starts_with("HTTP/1.1 503") && words.contains("retry-after") && words.contains("too many connections"),
         "{words}"
     );
-    shop.deployment.nodes[0].internal().get("/healthz").await.ok();
+    internal_port(&shop.deployment.nodes[0]).get("/healthz").await.ok();
     drop(idle);
     shop.close().await;
 }

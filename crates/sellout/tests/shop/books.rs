@@ -84,6 +84,8 @@ async fn a_sku_is_any_text() {
     assert_eq!(shop.fate(&shop.order("penniless", &[(sku, 1)]).await.id()).await, "PAID");
     let item = json!({"sku": sku, "name": "<b>Free</b>", "price": 0, "available": 1});
     assert_eq!(shop.anyone.get(&format!("/api/items/{path}")).await.ok(), item);
+    shop.item("z", 1).await;
+    assert_eq!(shop.anyone.list("/api/items?limit=1").await.len(), 2);
     shop.close().await;
 }
 

@@ -77,6 +77,7 @@ async fn bench_loads_a_real_shop_when_told_to_and_at_the_rate_it_is_given() {
     assert!((1..=20).contains(&report["accepted"]["total"].as_u64().unwrap()), "{report:#}");
     assert_eq!(shop.settle().await, json!({"PAID": report["accepted"]["total"]}));
     assert_eq!(shop.anyone.list("/api/sales?").await[0]["state"], "ended");
+    assert_eq!(shop.anyone.list("/api/items?").await[0]["available"], 0);
     shop.close().await;
 }
 

@@ -39,7 +39,7 @@ async fn kill_9_in_a_burst_loses_no_receipt_and_the_rest_still_sells() {
     shop.sale(750, json!({"per_buyer": 2})).await;
 
     for enough in [1, 150, 37, 90] {
-        let node = &shop.deployment.nodes[shop.deployment.index_of(Service::Order)];
+        let node = shop.deployment.node(Service::Order);
         burst_until(&shop, &crowd, &receipts, enough, || node.process.signal(Signal::KILL)).await;
         shop.deployment.restart(Service::Order).await;
     }
@@ -89,10 +89,12 @@ async fn a_stalled_service_holds_up_no_other_and_catches_up_after_a_crash() {
         assert_eq!(shop.fate(&answer.id()).await, "PAID");
     }
     assert_eq!(shop.admin.get("/api/admin/stats").await.ok()["points_issued"], 0);
-    let readiness = shop.deployment.node(Service::Points).internal().get("/readyz").await;
-    assert_eq!(readiness.status == 503, readiness.body["roles"]["points"] != "ok", "{readiness:?}");
+    let node = shop.deployment.node(Service::Points);
+    let readiness = internal_port(node).get("/readyz").await;
+    assert_ne!(readiness.body["roles"]["points"], "ok");
+    assert_eq!(readiness.status, if node.runs("order") { 200 } else { 503 }, "a process that can take orders is ready");
 
-    shop.deployment.node(Service::Points).process.kill();
+    shop.deployment.kill(Service::Points);
     drop(blockade);
     shop.deployment.restart(Service::Points).await;
     assert_eq!(shop.settle().await, json!({"PAID": 50}));

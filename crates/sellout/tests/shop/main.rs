@@ -1,4 +1,6 @@
 //! Tests of the real binary, through its public contract. Each ends with the audit.
+//!
+//! A test that calls `Shop::open` runs unchanged in all three shapes: `cargo xtask test` says which.
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in helpers too")]
 
@@ -6,7 +8,10 @@ mod access;
 mod audit;
 mod bad_input;
 mod books;
+mod broker;
+mod calls;
 mod commands;
+mod database;
 mod faults;
 mod one_machine;
 mod orders;

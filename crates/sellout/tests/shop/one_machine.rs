@@ -40,8 +40,6 @@ async fn data_from_a_newer_version_is_refused_untouched() {
         files.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect::<BTreeMap<_, _>>()
     };
     set_format(2).unwrap();
-    // A missing file would be made if the order service were migrated before the account's data had been looked at.
-    std::fs::remove_file(folder.join("order.db")).unwrap();
     let before = databases();
 
     let message = refusal_to_serve(&shop.deployment);
@@ -51,6 +49,44 @@ async fn data_from_a_newer_version_is_refused_untouched() {
     set_format(1).unwrap();
     shop.deployment.restart(Service::Order).await;
     assert_eq!(shop.wallet("ann").await, (5, 0));
+    shop.close().await;
+}
+
+#[tokio::test]
+async fn a_folder_that_has_lost_a_database_is_refused() {
+    let mut shop = Shop::on(Deployment::one_machine(&[]).await);
+    shop.credit(&["ann"], 5).await;
+    shop.deployment.kill(Service::Account);
+    let [file, elsewhere] = ["account.db", "moved"].map(|name| shop.deployment.data_dir().join(name));
+    std::fs::rename(&file, &elsewhere).unwrap();
+
+    assert!(refusal_to_serve(&shop.deployment).contains("account.db is missing"));
+
+    std::fs::rename(elsewhere, file).unwrap();
+    shop.deployment.restart(Service::Account).await;
+    assert_eq!(shop.wallet("ann").await, (5, 0));
+    shop.close().await;
+}
+
+#[tokio::test]
+async fn a_damaged_outbox_row_is_parked_and_its_order_is_sent_again() {
+    let mut shop = Shop::on(Deployment::one_machine(&[]).await);
+    shop.credit(&["ann"], 3 * PRICE).await;
+    shop.item("a", 3).await;
+    let blockade = shop.deployment.block(Service::Stock);
+    for _ in 0..3 {
+        shop.order("ann", &[("a", 1)]).await.ok();
+    }
+    shop.deployment.kill(Service::Order);
+    drop(blockade);
+    shop.deployment.tamper(Service::Order, "UPDATE {outbox} SET body = 'x' WHERE start = 1");
+    shop.deployment.restart(Service::Order).await;
+
+    let is_paid = async || (shop.admin.get("/api/admin/stats").await.ok()["orders"]["PAID"] == 3).then_some(());
+    eventually("all three to be paid", is_paid).await;
+    let letters = shop.admin.list("/api/admin/dead-letters?").await;
+    assert_eq!((letters.len(), &letters[0]["body"]), (1, &json!("x")));
+    shop.admin.delete(&format!("/api/admin/dead-letters/{}", letters[0]["id"].as_str().unwrap())).await.ok();
     shop.close().await;
 }
 
@@ -93,6 +129,9 @@ async fn a_full_disk_refuses_orders_and_loses_none() {
     assert!(!accepted.is_empty() && !refused.is_empty());
     refused.iter().for_each(|answer| answer.is(503, "unavailable", "disk"));
     shop.anyone.get("/api/sales/drop").await.ok();
+    let is_unready =
+        async || (internal_port(&shop.deployment.nodes[0]).get("/readyz").await.status == 503).then_some(());
+    eventually("readiness to notice", is_unready).await;
 
     prlimit(pid, Resource::FSIZE, Some((INFINITY, INFINITY)), None).unwrap();
     assert_eq!(shop.settle().await, json!({"PAID": accepted.len()}));

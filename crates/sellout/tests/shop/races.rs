@@ -20,7 +20,7 @@ async fn one_unit_and_200_buyers_make_one_paid_order() {
     let mut charges = 0;
     for buyer in &crowd {
         let entries = shop.admin.list(&format!("/api/admin/ledgers/account/{buyer}?")).await;
-        charges += entries.iter().filter(|entry| entry["cause"] == "order" && entry["state"] == "taken").count();
+        charges += entries.iter().filter(|entry| entry["cause"] == "order" && entry["state"] != "voided").count();
     }
     assert_eq!(charges, 2);
     shop.close().await;

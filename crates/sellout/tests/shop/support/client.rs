@@ -46,6 +46,10 @@ impl Client {
         self.with("authorization", &format!("Bearer {token}"))
     }
 
+    pub(crate) fn as_admin(&self) -> Self {
+        self.bearing(&sign(json!({"sub": "operator", "roles": ["ADMIN"]}), SECRET))
+    }
+
     pub(crate) fn keyed(&self, key: &str) -> Self {
         self.with("idempotency-key", key)
     }

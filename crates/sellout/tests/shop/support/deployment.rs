@@ -2,80 +2,110 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
 use sellout_contract::Service;
 use sellout_db::{Db, Location};
-use sellout_testbed::{Port, Process};
+use sellout_testbed::{Backends, Node, Shape, psql};
 use tempfile::TempDir;
 
 use super::{Client, SECRET, eventually};
 
+const BINARY: &str = env!("CARGO_BIN_EXE_sellout");
+
 /// The binary, run in `folder` with none of the developer's own settings.
 pub(crate) fn sellout(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sellout"));
+    let mut command = Command::new(BINARY);
     command.current_dir(folder).env_clear();
     command
 }
 
-pub(crate) struct Node {
-    pub(crate) process: Process,
-    pub(crate) public: Port,
-    pub(crate) internal: Port,
+pub(crate) fn internal_port(node: &Node) -> Client {
+    Client::new([format!("http://{}", node.internal)])
 }
 
+/// Wherever it takes `settings`, they are environment variables.
 pub(crate) struct Deployment {
     pub(crate) nodes: Vec<Node>,
-    pub(crate) folder: TempDir,
+    backends: Backends,
+    folder: TempDir,
 }
 
 /// Keeps a service from writing until it is dropped.
 pub(crate) struct Blockade(Option<(mpsc::Sender<()>, JoinHandle<()>)>);
 
 impl Deployment {
-    /// `settings` are environment variables.
+    /// In the shape whose servers `cargo xtask test` has started, with a database and a virtual host of its own.
+    pub(crate) async fn under_test(settings: &[(&str, &str)]) -> Self {
+        static TAKEN: AtomicUsize = AtomicUsize::new(0);
+        let Ok(postgres) = std::env::var("SELLOUT_TEST_POSTGRES") else { return Self::one_machine(settings).await };
+        let number = TAKEN.fetch_add(1, Ordering::Relaxed);
+        psql(&postgres, &format!("CREATE DATABASE postgres{number}")).unwrap();
+        let broker = std::env::var("SELLOUT_TEST_RABBITMQ").ok().map(|url| url.replace("%2f", &number.to_string()));
+        let shape = if broker.is_some() { Shape::Split(1) } else { Shape::Instances };
+        Self::start(shape, Backends { database: Some(format!("{postgres}{number}")), broker }, settings).await
+    }
+
     pub(crate) async fn one_machine(settings: &[(&str, &str)]) -> Self {
-        let (folder, public, internal) = (TempDir::new().unwrap(), Port::reserve(), Port::reserve());
-        let mut command = sellout(folder.path());
-        command
-            .arg("serve")
-            .env("SELLOUT_LISTEN", public.to_string())
-            .env("SELLOUT_INTERNAL_LISTEN", internal.to_string());
-        command
-            .env("SELLOUT_AUTH__SECRET", SECRET)
-            .env("SELLOUT_RATE_LIMITS__PER_BUYER", "0")
-            .envs(settings.iter().copied());
-        let mut deployment =
-            Self { nodes: vec![Node { process: Process::start(command).unwrap(), public, internal }], folder };
+        Self::start(Shape::OneMachine, Backends::default(), settings).await
+    }
+
+    pub(crate) async fn start(shape: Shape, backends: Backends, settings: &[(&str, &str)]) -> Self {
+        let mut deployment = Self::launch(shape, backends, settings);
         deployment.wait_until_ready().await;
         deployment
     }
 
+    /// Returns once every process listens, whether or not it is ready.
+    pub(crate) fn launch(shape: Shape, backends: Backends, settings: &[(&str, &str)]) -> Self {
+        let folder = TempDir::new().unwrap();
+        let settings =
+            [&[("SELLOUT_AUTH__SECRET", SECRET), ("SELLOUT_RATE_LIMITS__PER_BUYER", "0")], settings].concat();
+        let nodes = shape.launch(Path::new(BINARY), folder.path(), &backends, &settings).unwrap();
+        let mut deployment = Self { nodes, backends, folder };
+        deployment.nodes.iter_mut().for_each(|node| node.process.wait_for_port(&node.internal).unwrap());
+        deployment
+    }
+
+    /// Waits until every running process is ready, and every gateway reaches every service.
     pub(crate) async fn wait_until_ready(&mut self) {
-        for node in &mut self.nodes {
+        for node in self.nodes.iter_mut().filter(|node| node.process.id().is_some()) {
             node.process.wait_for_port(&node.internal).unwrap();
-            eventually("readiness", async || (node.internal().get("/readyz").await.status == 200).then_some(())).await;
+            eventually("readiness", async || (internal_port(node).get("/readyz").await.status == 200).then_some(()))
+                .await;
+        }
+        for url in self.gateway_urls() {
+            let gateway = Client::new([url]).as_admin();
+            let is_whole =
+                async || (!gateway.get("/api/admin/stats").await.body.to_string().contains("null")).then_some(());
+            eventually("the gateway to reach every service", is_whole).await;
         }
     }
 
+    /// Takes turns over the gateways that are running.
     pub(crate) fn gateways(&self) -> Client {
-        Client::new(self.nodes.iter().map(|node| format!("http://{}", node.public)))
+        Client::new(self.gateway_urls())
     }
 
-    /// A node that runs `service`.
-    pub(crate) fn node(&mut self, service: Service) -> &mut Node {
-        let index = self.index_of(service);
-        &mut self.nodes[index]
+    pub(crate) fn gateway_urls(&self) -> Vec<String> {
+        let gateways = self.nodes.iter().filter(|node| node.runs("gateway") && node.process.id().is_some());
+        gateways.map(|node| format!("http://{}", node.public)).collect()
     }
 
-    pub(crate) fn index_of(&self, _service: Service) -> usize {
-        0
+    /// The first node that runs `service`.
+    pub(crate) fn node(&self, service: Service) -> &Node {
+        self.nodes.iter().find(|node| node.runs(service.into())).unwrap()
     }
 
-    /// Kills a node that runs `service`, if it is running, and starts it again.
+    pub(crate) fn kill(&mut self, service: Service) {
+        self.node_mut(service).process.kill();
+    }
+
+    /// Kills the first node that runs `service`, if it is running, and starts it again.
     pub(crate) async fn restart(&mut self, service: Service) {
-        self.node(service).process.restart().unwrap();
+        self.node_mut(service).process.restart().unwrap();
         self.wait_until_ready().await;
     }
 
@@ -94,14 +124,24 @@ impl Deployment {
 
     /// Changes a service's data behind its back. Table names stand in braces.
     pub(crate) fn tamper(&self, service: Service, sql: &str) {
-        self.database(service).writer().unwrap().transaction(|tx| tx.execute(sql, &[])).unwrap();
+        let db = self.database(service);
+        let change = || db.writer().unwrap().transaction(|tx| tx.execute(sql, &[])).unwrap();
+        std::thread::scope(|threads| threads.spawn(change).join().unwrap());
     }
 
-    /// Holds the lock that the service needs in order to write. It can still read.
+    /// Holds the locks that the service needs in order to write. It can still read.
     pub(crate) fn block(&self, service: Service) -> Blockade {
         let (db, (locked, is_locked), (release, released)) = (self.database(service), mpsc::channel(), mpsc::channel());
+        let lock = format!(
+            "LOCK TABLE {{{}}}, {{outbox_leases}} IN EXCLUSIVE MODE",
+            if service == Service::Order { "orders" } else { "ledger" }
+        );
         let hold = move || {
-            let held = db.writer().unwrap().transaction(|_| {
+            let held = db.writer().unwrap().transaction(|tx| {
+                if db.is_shared() {
+                    tx.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
+                    tx.execute(&lock, &[])?;
+                }
                 locked.send(()).unwrap();
                 released.recv().ok();
                 Ok(())
@@ -113,22 +153,25 @@ impl Deployment {
         Blockade(Some((release, holder)))
     }
 
+    fn node_mut(&mut self, service: Service) -> &mut Node {
+        self.nodes.iter_mut().find(|node| node.runs(service.into())).unwrap()
+    }
+
     fn database(&self, service: Service) -> Db {
         let schemas = [sellout_order::SCHEMA, sellout_stock::SCHEMA, sellout_account::SCHEMA, sellout_points::SCHEMA];
-        Db::new(&Location::Folder(self.data_dir()), schemas[service as usize])
+        let location = self
+            .backends
+            .database
+            .as_ref()
+            .map_or_else(|| Location::Folder(self.data_dir()), |url| url.parse().unwrap());
+        Db::new(&location, schemas[service as usize])
     }
 }
 
-impl Node {
-    pub(crate) fn internal(&self) -> Client {
-        Client::new([format!("http://{}", self.internal)])
-    }
-}
-
-impl Drop for Node {
+impl Drop for Deployment {
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("--- {}\n{}", self.internal, self.process.output());
+        for node in self.nodes.iter().filter(|_| std::thread::panicking()) {
+            eprintln!("--- {}\n{}", node.role.unwrap_or("all roles"), node.process.output());
         }
     }
 }

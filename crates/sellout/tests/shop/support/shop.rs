@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Client, Deployment, SECRET, cart, eventually, sign};
+use super::{Answer, Client, Deployment, SECRET, Traffic, cart, eventually, internal_port, sign};
 
 /// Of every item that the tests make, in sales too. It earns 19 points.
 pub(crate) const PRICE: i64 = 1999;
@@ -21,13 +21,28 @@ impl Shop {
 
     /// `settings` are environment variables.
     pub(crate) async fn open_with(settings: &[(&str, &str)]) -> Self {
-        Self::on(Deployment::one_machine(settings).await)
+        Self::on(Deployment::under_test(settings).await)
     }
 
     pub(crate) fn on(deployment: Deployment) -> Self {
         let anyone = deployment.gateways();
-        let admin = anyone.bearing(&sign(json!({"sub": "operator", "roles": ["ADMIN"]}), SECRET));
-        Self { deployment, anyone, admin, audited: false }
+        Self { deployment, admin: anyone.as_admin(), anyone, audited: false }
+    }
+
+    /// As a load balancer would, once a gateway has died.
+    pub(crate) fn use_running_gateways(&mut self) {
+        self.anyone = self.deployment.gateways();
+        self.admin = self.anyone.as_admin();
+    }
+
+    pub(crate) async fn traffic(&self) -> Traffic {
+        Traffic::start(self, self.deployment.gateway_urls()).await
+    }
+
+    /// Runs `sellout audit --json`, and gives its exit code and report.
+    pub(crate) fn audit_command(&self, args: &[&str]) -> (i32, Value) {
+        let output = self.deployment.command(&["audit", "--json"]).args(args).output().unwrap();
+        (output.status.code().unwrap(), serde_json::from_slice(&output.stdout).unwrap_or_default())
     }
 
     pub(crate) fn buyer(&self, name: &str) -> Client {
@@ -116,7 +131,7 @@ impl Shop {
     pub(crate) async fn metric(&self, series: &str) -> f64 {
         let mut sum = 0.0;
         for node in &self.deployment.nodes {
-            let text = node.internal().get("/metrics").await.ok();
+            let text = internal_port(node).get("/metrics").await.ok();
             sum += text
                 .as_str()
                 .unwrap()

@@ -5,7 +5,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Tries until it works, with growing pauses. An outage is logged when it starts and when it ends.
-pub(crate) async fn persist<T, E: Display, F: Future<Output = Result<T, E>>>(
+pub async fn persist<T, E: Display, F: Future<Output = Result<T, E>>>(
     what: impl Display,
     mut attempt: impl FnMut() -> F,
 ) -> T {

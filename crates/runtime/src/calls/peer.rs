@@ -1,10 +1,9 @@
-//! Calls to a service, which look the same in this process and over HTTP.
-
 use std::convert::Infallible;
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::http::header::{AUTHORIZATION, InvalidHeaderValue};
 use axum::http::uri::{PathAndQuery, Scheme};
@@ -37,6 +36,10 @@ pub type PeerRequest = Request<Full<Bytes>>;
 /// Any `tower::Service` that answers requests. One that cannot be reached answers 503.
 #[derive(Clone)]
 pub struct Peer(Arc<dyn Fn(PeerRequest) -> BoxFuture<'static, Response> + Send + Sync>);
+
+/// Marks an answer that the server never gave.
+#[derive(Clone, Copy)]
+pub(super) struct Unreached;
 
 impl Peer {
     pub fn new<S>(service: S) -> Self
@@ -73,7 +76,7 @@ impl Peer {
                 };
                 sent.await.unwrap_or_else(|error| {
                     let detail = format!("{base} cannot be reached: {}", root_cause(&*error));
-                    Problem::from(Code::Unavailable.because(detail)).into_response()
+                    (Extension(Unreached), Problem::from(Code::Unavailable.because(detail))).into_response()
                 })
             }
         }))
@@ -91,6 +94,14 @@ impl Peer {
 
     pub fn send(&self, request: PeerRequest) -> BoxFuture<'static, Response> {
         self.0(request)
+    }
+
+    /// Waits for the whole answer, so that a connection that breaks halfway counts as none.
+    pub(super) async fn fetch(&self, request: PeerRequest) -> Result<Response, Unreached> {
+        let (mut head, body) = self.send(request).await.into_parts();
+        head.extensions.remove().map_or(Ok(()), Err::<(), Unreached>)?;
+        let body = to_bytes(body, usize::MAX).await.map_err(|_| Unreached)?;
+        Ok(Response::from_parts(head, body.into()))
     }
 
     /// Reads the answer as JSON, or as the refusal that it is.

@@ -1,0 +1,130 @@
+//! Feeds one service from its queue, and acknowledges each message only after the service has committed it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use lapin::message::Delivery;
+use lapin::options::BasicAckOptions;
+use lapin::types::FieldTable;
+use parking_lot::Mutex;
+use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::broker::{Broker, Line, queue_of};
+use crate::{Parcel, Receiver, Undelivered, cloud_events, persist};
+
+/// Messages in hand at once, which bounds the memory that a backlog can take.
+const PREFETCH: u16 = 128;
+const MESSAGES_PER_DELIVERY: usize = PREFETCH as usize / 2;
+/// A publisher is only told when no queue at all wants its message, so each consumer looks after its own bindings.
+const DECLARE_EVERY: Duration = Duration::from_secs(3);
+const PAUSE_BEFORE_RECONNECT: Duration = Duration::from_millis(200);
+const FINISH_WITHIN: Duration = Duration::from_secs(3);
+
+pub(super) struct Consumer {
+    broker: Arc<Broker>,
+    receiver: Arc<dyn Receiver>,
+    is_busy: AtomicBool,
+    trouble: Mutex<Option<String>>,
+}
+
+impl Consumer {
+    pub(super) fn new(broker: Arc<Broker>, receiver: Arc<dyn Receiver>) -> Self {
+        let trouble = Mutex::new(Some(broker.failure("not connected yet").to_string()));
+        Self { broker, receiver, is_busy: AtomicBool::new(false), trouble }
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        self.is_busy.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        self.trouble.lock().clone()
+    }
+
+    /// What is not acknowledged when this ends goes to another instance, or waits for the next start.
+    pub(super) async fn run(self: Arc<Self>, stop: CancellationToken) {
+        let what = format!("consuming {}", queue_of(self.receiver.service()));
+        let consume_until_stopped = async {
+            while let Some((line, messages)) =
+                stop.run_until_cancelled(persist(&what, || self.noting(self.subscribe()))).await
+            {
+                if let Err(error) = self.noting(self.consume(&line, messages, &stop)).await {
+                    tracing::warn!(%error, "{what} was interrupted");
+                    sleep(PAUSE_BEFORE_RECONNECT).await;
+                } else {
+                    // Closing in good order makes sure that the last acknowledgement arrives.
+                    line.connection.close(200, "stopping".into()).await.ok();
+                }
+            }
+        };
+        tokio::select! {
+            () = consume_until_stopped => {}
+            () = async { stop.cancelled().await; sleep(FINISH_WITHIN).await } => {}
+        }
+    }
+
+    async fn noting<T>(&self, work: impl Future<Output = Result<T, Undelivered>>) -> Result<T, Undelivered> {
+        let outcome = work.await;
+        *self.trouble.lock() = outcome.as_ref().err().map(Undelivered::to_string);
+        outcome
+    }
+
+    async fn subscribe(&self) -> Result<(Line, lapin::Consumer), Undelivered> {
+        let line = self.broker.connect(&format!("{} consumer", self.receiver.name())).await?;
+        let subscribing = async {
+            line.channel.basic_qos(PREFETCH, Default::default()).await?;
+            let queue = queue_of(self.receiver.service());
+            line.channel.basic_consume(queue, "".into(), Default::default(), FieldTable::default()).await
+        };
+        let messages = self.broker.in_time(subscribing).await?;
+        Ok((line, messages))
+    }
+
+    async fn consume(
+        &self,
+        line: &Line,
+        messages: lapin::Consumer,
+        stop: &CancellationToken,
+    ) -> Result<(), Undelivered> {
+        let (mut messages, mut declare) = (messages.ready_chunks(MESSAGES_PER_DELIVERY), interval(DECLARE_EVERY));
+        declare.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                () = stop.cancelled() => return Ok(()),
+                _ = declare.tick() => self.broker.in_time(self.broker.declare(&line.channel, self.receiver.service())).await?,
+                arrived = messages.next() => {
+                    let arrived = arrived.ok_or_else(|| self.broker.failure("the queue or the connection has gone"))?;
+                    let arrived = arrived.into_iter().collect::<lapin::Result<Vec<_>>>();
+                    self.handle(arrived.map_err(|error| self.broker.failure(error))?).await?;
+                }
+            }
+        }
+    }
+
+    /// While the service cannot store them the messages stay in hand. Sending them back would only make them spin.
+    async fn handle(&self, messages: Vec<Delivery>) -> Result<(), Undelivered> {
+        let decode = |message: &Delivery| cloud_events::decode(message.routing_key.as_str(), &message.data);
+        let (parcels, letters) = Parcel::sort(messages.iter().flat_map(decode));
+        let events = parcels.iter().map(|parcel| parcel.events.len()).sum();
+
+        self.is_busy.store(true, Ordering::Relaxed);
+        let store = || async {
+            self.receiver.deliver(&parcels).await?;
+            self.receiver.park(letters.clone()).await
+        };
+        persist(format!("delivery from the broker to {}", self.receiver.name()), store).await;
+        self.is_busy.store(false, Ordering::Relaxed);
+
+        if let Some(last) = messages.last() {
+            self.broker.in_time(last.ack(BasicAckOptions { multiple: true })).await?;
+        }
+        if messages.len() < MESSAGES_PER_DELIVERY {
+            self.receiver.let_events_gather(events).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! What every database has to do. Each case runs on each back end, in a database of its own.
+
+#![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in helpers too")]
+
+use std::sync::Barrier;
+use std::thread;
+
+use sellout_contract::Service;
+use sellout_db::{Db, Error, Location, Result, Rows, Schema, Tx, row};
+use sellout_testbed::{Postgres, psql};
+use tempfile::TempDir;
+
+const FIRST: &str = "
+-- A comment may hold a ; or a ?.
+CREATE TABLE {piles} (
+    shelf NAME NOT NULL,
+    slot BIGINT NOT NULL,
+    amount BIGINT NOT NULL CHECK (amount >= 0),
+    label TEXT,
+    PRIMARY KEY (shelf, slot)
+) CLUSTERED;
+
+CREATE INDEX piles_with_label ON {piles} (slot) WHERE label IS NOT NULL;
+";
+const SECOND: &str = "
+CREATE TABLE {notes} (
+    id BIGINT PRIMARY KEY,
+    body TEXT NOT NULL
+) TRANSIENT;
+";
+const OLDER: Schema = Schema { service: Service::Stock, migrations: &[&[FIRST]] };
+const NEWER: Schema = Schema { service: Service::Stock, migrations: &[&[FIRST], &[SECOND]] };
+
+row! {
+    struct Pile in "piles" {
+        shelf: String, slot: i64;
+        amount: i64,
+        label: Option<String>,
+    }
+}
+
+row! {
+    struct Amount in "piles" {
+        shelf: String, slot: i64;
+        amount: i64,
+    }
+}
+
+fn pile(shelf: &str, slot: i64, amount: i64) -> Pile {
+    Pile { shelf: shelf.to_owned(), slot, amount, label: None }
+}
+
+fn amount(amount: i64) -> Amount {
+    Amount { shelf: "a".to_owned(), slot: 1, amount }
+}
+
+/// Has one pile of 10, on shelf `a` in slot 1.
+fn stocked(location: &Location) -> Db {
+    let db = Db::new(location, OLDER);
+    db.migrate().unwrap();
+    write(&db, |tx| tx.insert([&pile("a", 1, 10)])).unwrap();
+    db
+}
+
+fn write<T>(db: &Db, work: impl FnOnce(&mut Tx<'_>) -> Result<T>) -> Result<T> {
+    db.writer().unwrap().transaction(work)
+}
+
+fn read<T: Send + 'static>(db: &Db, work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(db.read(work))
+}
+
+fn all(tx: &mut Tx<'_>) -> Result<Vec<Pile>> {
+    tx.select("ORDER BY shelf, slot", &[])
+}
+
+fn keys_compare_and_sort_byte_for_byte(location: &Location) {
+    let db = stocked(location);
+    let mut piles: Vec<_> =
+        ["A", "a ", "ä", "🎟", "B", "007", "7", "NULL", "{\"x\",?}'\\"].map(|shelf| pile(shelf, 1, 1)).into();
+    piles[0].label = Some("é\n\"".repeat(100_000));
+    piles.extend([pile("a", i64::MIN, i64::MAX), pile("a", i64::MAX, 0)]);
+    write(&db, |tx| tx.insert(&piles)).unwrap();
+
+    piles.push(pile("a", 1, 10));
+    piles.sort_by(|a, b| (&a.shelf, a.slot).cmp(&(&b.shelf, b.slot)));
+    assert_eq!(read(&db, all).unwrap(), piles);
+    for wanted in &piles {
+        let found: Rows<Pile> = write(&db, |tx| tx.lock([(wanted.shelf.clone(), wanted.slot)])).unwrap();
+        assert_eq!(Vec::from_iter(found.iter()), [wanted]);
+    }
+    let by_prefix: Rows<Pile> = read(&db, |tx| tx.find(["a", "a", "b"].map(str::to_owned))).unwrap();
+    assert_eq!(by_prefix.iter().map(|pile| pile.slot).collect::<Vec<_>>(), [i64::MIN, 1, i64::MAX]);
+}
+
+fn a_large_batch_is_inserted_updated_and_seen_in_its_own_transaction(location: &Location) {
+    let sum = write(&stocked(location), |tx| {
+        tx.insert(&(0..40_000).map(|slot| pile("b", slot, 1)).collect::<Vec<_>>())?;
+        let mut piles: Rows<Pile> = tx.lock((0..20_000).map(|slot| ("b".to_owned(), slot * 2)))?;
+        (0..20_000).for_each(|slot| piles.get_mut(&("b".to_owned(), slot * 2)).unwrap().amount = 2);
+        piles.put(pile("c", 0, 5));
+        piles.save(tx)?;
+        tx.add([&amount(-3)])?;
+        tx.query::<(i64,)>(
+            "SELECT CAST(SUM(amount) AS BIGINT) FROM {piles} WHERE slot >= ? AND shelf <> ?",
+            &[&0, &"z".to_owned()],
+        )
+    });
+    assert_eq!(sum.unwrap(), [(60_012,)]);
+}
+
+fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
+    let db = stocked(location);
+    let mut connection = db.writer().unwrap();
+    let mut attempt = |fault: &dyn Fn(&mut Tx<'_>) -> Result<()>| {
+        let outcome = connection.transaction(|tx| {
+            tx.insert([&pile("before", 0, 0)])?;
+            fault(tx)?;
+            tx.insert([&pile("after", 0, 0)])
+        });
+        assert!(connection.is_sound());
+        assert_eq!(connection.transaction(all).unwrap(), [pile("a", 1, 10)]);
+        outcome.unwrap_err()
+    };
+    assert!(matches!(attempt(&|tx| tx.insert([&pile("a", 1, 0)])), Error::Conflict(_)));
+    assert!(matches!(attempt(&|tx| tx.update([&pile("gone", 1, 0)])), Error::Conflict(_)));
+    assert!(matches!(attempt(&|tx| tx.add([&amount(-11)])), Error::Rejected(_)));
+    assert!(matches!(attempt(&|tx| tx.add([&amount(i64::MAX)])), Error::Rejected(_)));
+    assert!(matches!(
+        attempt(&|tx| tx.query::<(i64,)>("SELECT shelf FROM {piles}", &[]).map(drop)),
+        Error::Rejected(_)
+    ));
+}
+
+fn a_read_sees_one_snapshot_and_cannot_write(location: &Location) {
+    let db = stocked(location);
+    let other = db.clone();
+    let (before, after) = read(&db, move |tx| {
+        let before = all(tx)?;
+        write(&other, |tx| tx.add([&amount(1)]))?;
+        Ok((before, all(tx)?))
+    })
+    .unwrap();
+    assert_eq!(before, after);
+    assert!(read(&db, |tx| tx.add([&amount(1)])).is_err());
+    assert_eq!(read(&db, all).unwrap(), [pile("a", 1, 11)]);
+}
+
+/// Two writers each read the pile and store one less. `between` runs after the read.
+fn take_two_at_once(db: &Db, locks: bool, between: impl Fn() + Sync) -> i64 {
+    let take = || {
+        let taken = write(db, |tx| {
+            let key = ("a".to_owned(), 1);
+            let mut piles: Rows<Amount> = if locks { tx.lock([key.clone()]) } else { tx.find([key.clone()]) }?;
+            between();
+            piles.get_mut(&key).unwrap().amount -= 1;
+            piles.save(tx)
+        });
+        taken.unwrap();
+    };
+    thread::scope(|threads| drop([threads.spawn(take), threads.spawn(take)]));
+    read(db, all).unwrap()[0].amount
+}
+
+fn a_lock_prevents_a_lost_update(location: &Location) {
+    let db = stocked(location);
+    assert_eq!(take_two_at_once(&db, true, || thread::sleep(std::time::Duration::from_millis(200))), 8);
+
+    // The control: where writers can overlap, the same race without the lock loses one of the two.
+    if db.is_shared() {
+        let both_have_read = Barrier::new(2);
+        assert_eq!(take_two_at_once(&db, false, || _ = both_have_read.wait()), 7);
+    }
+}
+
+fn migrations_keep_the_data_run_once_and_never_go_back(location: &Location) {
+    let (older, newer) = (stocked(location), Db::new(location, NEWER));
+    thread::scope(|threads| (0..4).for_each(|_| _ = threads.spawn(|| newer.migrate().unwrap())));
+
+    write(&newer, |tx| tx.execute("INSERT INTO {notes} VALUES (1, 'new')", &[])).unwrap();
+    assert_eq!(read(&newer, all).unwrap(), [pile("a", 1, 10)]);
+    for refusal in [older.check(), older.migrate()] {
+        assert!(matches!(refusal, Err(Error::TooNew { found: 2, known: 1, .. })), "{refusal:?}");
+    }
+    newer.check().unwrap();
+}
+
+const CASES: [fn(&Location); 6] = [
+    keys_compare_and_sort_byte_for_byte,
+    a_large_batch_is_inserted_updated_and_seen_in_its_own_transaction,
+    a_failure_saves_nothing_and_says_what_to_do_next,
+    a_read_sees_one_snapshot_and_cannot_write,
+    a_lock_prevents_a_lost_update,
+    migrations_keep_the_data_run_once_and_never_go_back,
+];
+
+#[test]
+fn sqlite() {
+    CASES.iter().for_each(|case| case(&Location::Folder(TempDir::new().unwrap().path().into())));
+}
+
+#[test]
+#[ignore = "starts its own servers"]
+fn postgres_directly_and_through_pgbouncer() {
+    let server = Postgres::start().unwrap();
+    let pooler = server.behind_pgbouncer().unwrap();
+    for url in [server.url(), pooler.url()] {
+        for case in CASES {
+            psql(&server.url(), "DROP SCHEMA IF EXISTS sellout_stock CASCADE").unwrap();
+            case(&url.parse().unwrap());
+        }
+    }
+}
+
+#[test]
+#[ignore = "starts its own servers"]
+fn postgres_checks_as_much_of_a_certificate_as_sslmode_asks_for() {
+    let (server, folder) = (Postgres::start().unwrap(), TempDir::new().unwrap());
+    let stranger = sellout_testbed::Certificates::write_to(folder.path()).unwrap();
+    let [right, wrong] =
+        [&server.certificates, &stranger].map(|own| format!("&sslrootcert={}", own.authority.display()));
+    #[rustfmt::skip]
+    let table = [
+        // host        sslmode        roots    encrypted
+        ("127.0.0.1", "disable",     "",      Some(0)),
+        ("127.0.0.1", "prefer",      "",      Some(1)),
+        ("127.0.0.1", "require",     "",      Some(1)),
+        ("127.0.0.1", "require",     &wrong,  None),
+        ("127.0.0.1", "verify-ca",   &right,  Some(1)),
+        ("127.0.0.1", "verify-ca",   &wrong,  None),
+        ("127.0.0.1", "verify-full", &right,  None),
+        ("localhost", "verify-full", &right,  Some(1)),
+        ("localhost", "verify-full", &wrong,  None),
+    ];
+    for (host, mode, roots, encrypted) in table {
+        let url = format!("postgresql://postgres@{host}:{}/postgres?sslmode={mode}{roots}", server.port.number);
+        let outcome = read(&Db::new(&url.parse().unwrap(), OLDER), |tx| {
+            tx.query::<(i64,)>("SELECT COUNT(*) FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()", &[])
+        });
+        assert!(
+            outcome.as_ref().err().is_none_or(|error| error.to_string().contains("certificate")),
+            "{url}: {outcome:?}"
+        );
+        assert_eq!(outcome.ok(), encrypted.map(|count| vec![(count,)]), "{url}");
+    }
+}

@@ -1,0 +1,117 @@
+//! The running instances of one service: who they are, and which of them answer.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use axum::http::uri::Scheme;
+use axum::http::{Request, Uri};
+use futures_util::future::join_all;
+use parking_lot::RwLock;
+use sellout_contract::Service;
+use tokio::net::lookup_host;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use super::Peer;
+
+const CHECK_EVERY: Duration = Duration::from_millis(500);
+const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+const CHECKS_PER_LOOKUP: u32 = 10;
+
+pub(super) struct Instances {
+    service: Service,
+    known: RwLock<Vec<Arc<Instance>>>,
+    turn: AtomicUsize,
+}
+
+pub(super) struct Instance {
+    url: String,
+    pub(super) peer: Peer,
+    is_up: AtomicBool,
+    /// Told when a health check gets no answer.
+    pub(super) fell_silent: Notify,
+}
+
+impl Instances {
+    /// Follows the names in `urls` and checks each instance's health, until it is dropped.
+    pub(super) fn watch(service: Service, urls: Vec<Uri>) -> io::Result<Arc<Self>> {
+        let known = urls.iter().map(|url| Instance::new(url.to_string())).collect::<io::Result<_>>()?;
+        let instances = Arc::new(Self { service, known: RwLock::new(known), turn: AtomicUsize::new(0) });
+        tokio::spawn(keep_current(Arc::downgrade(&instances), urls));
+        Ok(instances)
+    }
+
+    /// The next of the instances that have not been tried. One that is down gets a turn only if all are: it may be back.
+    pub(super) fn next(&self, tried: &[Arc<Instance>]) -> Option<Arc<Instance>> {
+        let (known, turn) = (self.known.read(), self.turn.fetch_add(1, Ordering::Relaxed));
+        let untried = known.iter().filter(|instance| !tried.iter().any(|other| Arc::ptr_eq(other, instance)));
+        let (up, down): (Vec<_>, Vec<_>) = untried.partition(|instance| instance.is_up.load(Ordering::Relaxed));
+        let candidates = if up.is_empty() { down } else { up };
+        Some(candidates[turn.checked_rem(candidates.len())?].clone())
+    }
+
+    pub(super) fn mark(&self, instance: &Instance, is_up: bool) {
+        match (instance.is_up.swap(is_up, Ordering::Relaxed), is_up) {
+            (true, false) => tracing::warn!(service = %self.service, instance.url, "an instance does not answer"),
+            (false, true) => tracing::info!(service = %self.service, instance.url, "an instance answers again"),
+            _ => {}
+        }
+    }
+
+    /// Keeps the last known instances while a name cannot be looked up.
+    async fn look_up(&self, urls: &[Uri]) -> io::Result<()> {
+        let mut addresses = BTreeSet::new();
+        for url in urls {
+            addresses.extend(timeout(ANSWER_WITHIN, addresses_of(url)).await??);
+        }
+        let existing = self.known.read().clone();
+        let reuse = |url: String| {
+            existing.iter().find(|instance| instance.url == url).cloned().map_or_else(|| Instance::new(url), Ok)
+        };
+        *self.known.write() = addresses.into_iter().map(reuse).collect::<io::Result<_>>()?;
+        Ok(())
+    }
+
+    async fn check(&self, instance: &Instance) {
+        let request = Request::get("/healthz").body(Default::default()).expect("the request is valid");
+        let answer = timeout(ANSWER_WITHIN, instance.peer.fetch(request)).await;
+        self.mark(instance, matches!(answer, Ok(Ok(_))));
+        if answer.is_err() {
+            instance.fell_silent.notify_waiters();
+        }
+    }
+}
+
+impl Instance {
+    fn new(url: String) -> io::Result<Arc<Self>> {
+        let peer = Peer::http(&url.parse().map_err(io::Error::other)?)?;
+        Ok(Arc::new(Self { url, peer, is_up: AtomicBool::new(true), fell_silent: Notify::new() }))
+    }
+}
+
+async fn keep_current(instances: Weak<Instances>, urls: Vec<Uri>) {
+    for round in (0..CHECKS_PER_LOOKUP).cycle() {
+        let Some(instances) = instances.upgrade() else { return };
+        if round == 0
+            && let Err(error) = instances.look_up(&urls).await
+        {
+            tracing::debug!(service = %instances.service, %error, "an upstream's name could not be looked up");
+        }
+        let known = instances.known.read().clone();
+        join_all(known.iter().map(|instance| instances.check(instance))).await;
+        sleep(CHECK_EVERY).await;
+    }
+}
+
+/// Each address of a name is an instance. An `https` name stays whole, because its certificate is for the name.
+async fn addresses_of(url: &Uri) -> io::Result<Vec<String>> {
+    let Some(host) = url.host().filter(|_| url.scheme() == Some(&Scheme::HTTP)) else {
+        return Ok(vec![url.to_string()]);
+    };
+    let found = lookup_host(format!("{host}:{}", url.port_u16().unwrap_or(80))).await?;
+    let urls: Vec<_> = found.map(|address| format!("http://{address}{}", url.path())).collect();
+    if urls.is_empty() { Err(io::ErrorKind::NotFound.into()) } else { Ok(urls) }
+}

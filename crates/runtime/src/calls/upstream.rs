@@ -1,0 +1,122 @@
+//! A service that runs in other processes.
+//!
+//! Every route is safe to repeat, by its idempotency key or by its nature. So a call that gets no answer is sent to
+//! another instance, even though the first may have carried it out.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::Uri;
+use axum::http::header::{CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING};
+use axum::response::{IntoResponse, Response};
+use sellout_contract::{Code, Service};
+use tokio::time::timeout;
+
+use super::instances::{Instance, Instances};
+use super::{Breaker, CallKey, Peer, PeerRequest};
+use crate::web::{PROBLEM_CODE, Problem};
+
+const MAX_TRIES: usize = 3;
+
+pub struct Upstream {
+    pub service: Service,
+    /// The base URLs of its internal ports.
+    pub urls: Vec<Uri>,
+    pub key: CallKey,
+    /// For each try.
+    pub timeout: Duration,
+    pub breaker: Option<Arc<Breaker>>,
+}
+
+struct Balancer {
+    upstream: Upstream,
+    instances: Arc<Instances>,
+}
+
+impl Upstream {
+    pub fn into_peer(self) -> io::Result<Peer> {
+        let balancer =
+            Arc::new(Balancer { instances: Instances::watch(self.service, self.urls.clone())?, upstream: self });
+        Ok(Peer::from_fn(move |request| {
+            let balancer = balancer.clone();
+            async move { balancer.call(request).await.into_response() }
+        }))
+    }
+}
+
+impl Balancer {
+    async fn call(&self, mut request: PeerRequest) -> Result<Response, Problem> {
+        let Upstream { service, key, breaker, .. } = &self.upstream;
+        let unavailable = |cause: &str| Code::Unavailable.because(format!("the {service} service {cause}"));
+        let permit = breaker
+            .as_ref()
+            .map(|breaker| breaker.permit().ok_or_else(|| unavailable("keeps failing, and is being left alone")))
+            .transpose()?;
+        key.seal(&mut request, *service);
+        let is_long = may_take_long(request.uri());
+
+        let answer = self.try_instances(request, is_long).await;
+        // A service that sheds load is doing its job, and quickly.
+        let is_failure = |answer: &Response| {
+            answer.status().is_server_error()
+                && answer.headers().get(PROBLEM_CODE).is_none_or(|code| code != <&str>::from(Code::Overloaded))
+        };
+        match (permit, answer.as_ref().map_or(true, is_failure)) {
+            (Some(permit), failed) if is_long => permit.finish_untimed(failed),
+            (Some(permit), failed) => permit.finish(failed),
+            (None, _) => {}
+        }
+        Ok(answer.map_err(unavailable)?)
+    }
+
+    /// The cause of a failure is for buyers to see, so it names no address.
+    async fn try_instances(&self, request: PeerRequest, is_long: bool) -> Result<Response, &'static str> {
+        let (mut tried, mut outcome) = (Vec::new(), Err("has no instance"));
+        while tried.len() < MAX_TRIES
+            && let Some(instance) = self.instances.next(&tried)
+        {
+            outcome = self.try_one(&instance, request.clone(), is_long).await;
+            if outcome.is_ok() {
+                break;
+            }
+            self.instances.mark(&instance, false);
+            tried.push(instance);
+        }
+        outcome
+    }
+
+    async fn try_one(
+        &self,
+        instance: &Instance,
+        request: PeerRequest,
+        is_long: bool,
+    ) -> Result<Response, &'static str> {
+        let fetch = instance.peer.fetch(request);
+        let answered = if is_long {
+            tokio::select! {
+                answer = fetch => Some(answer),
+                () = instance.fell_silent.notified() => None,
+            }
+        } else {
+            timeout(self.upstream.timeout, fetch).await.ok()
+        };
+        let mut answer = answered.ok_or("did not answer in time")?.map_err(|_| "cannot be reached")?;
+        if answer.headers().contains_key(CallKey::REFUSED) {
+            return Err("refuses this process's calls: check `upstreams` and `auth.secret`");
+        }
+        // These describe the hop that has just ended.
+        [CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING]
+            .iter()
+            .for_each(|name| _ = answer.headers_mut().remove(name));
+        Ok(answer)
+    }
+}
+
+/// These have no timeout. They end if their instance stops answering health checks.
+fn may_take_long(uri: &Uri) -> bool {
+    let waits = uri.query().is_some_and(|query| query.split('&').any(|pair| pair.starts_with("wait=")));
+    waits
+        || ["/internal/check", "/internal/entries", "/internal/holding"].contains(&uri.path())
+        || uri.path().starts_with("/api/admin/ledgers/")
+}

@@ -1,0 +1,75 @@
+//! Works out what this process runs and where the rest is, and refuses a mix that cannot work.
+
+use anyhow::{Result, bail, ensure};
+use sellout_contract::Service;
+use sellout_db::Location;
+use sellout_runtime::Peers;
+
+use crate::settings::Settings;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Role {
+    Gateway,
+    Order,
+    Stock,
+    Account,
+    Points,
+}
+
+pub(super) struct Plan {
+    pub(super) runs_gateway: bool,
+    pub(super) services: Vec<(Service, Location)>,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 5] = [Self::Gateway, Self::Order, Self::Stock, Self::Account, Self::Points];
+
+    fn of(service: Service) -> Self {
+        match service {
+            Service::Order => Self::Order,
+            Service::Stock => Self::Stock,
+            Service::Account => Self::Account,
+            Service::Points => Self::Points,
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn new(roles: &[Role], settings: &Settings) -> Result<Self> {
+        let (local, remote): (Vec<_>, Vec<_>) =
+            Peers::SERVICES.iter().partition(|service| roles.contains(&Role::of(**service)));
+        let without_url = local.iter().find(|service| settings.database.location_of(**service).is_none());
+        let on_sqlite =
+            remote.is_empty() && local.iter().all(|service| settings.database.location_of(*service).is_none());
+
+        if let Some(service) = without_url.filter(|_| !on_sqlite) {
+            bail!(
+                "the {service} role needs `database.url` or `database.{service}_url`: SQLite is for a whole shop in one process"
+            );
+        }
+        if let Some(service) = remote.first().filter(|_| !local.is_empty() && settings.broker.url.is_none()) {
+            bail!("`broker.url` is needed, because events have to reach the {service} role in another process");
+        }
+        ensure!(
+            on_sqlite || settings.auth.secret.is_some(),
+            "`auth.secret` is needed, and has to be the same for every process"
+        );
+        let runs_gateway = roles.contains(&Role::Gateway);
+        for service in remote {
+            let is_called = runs_gateway || (service == Service::Stock && local.contains(&Service::Order));
+            if is_called && settings.upstreams.urls_of(service).is_empty() {
+                bail!(
+                    "`upstreams.{service}` is needed, because this process calls the {service} role and does not run it"
+                );
+            }
+        }
+
+        let folder = || Location::Folder(settings.data_dir.clone());
+        let locate = |service| (service, settings.database.location_of(service).unwrap_or_else(folder));
+        Ok(Self { runs_gateway, services: local.into_iter().map(locate).collect() })
+    }
+
+    pub(super) fn is_on_sqlite(&self) -> bool {
+        self.services.iter().any(|(_, location)| matches!(location, Location::Folder(_)))
+    }
+}

@@ -1,0 +1,171 @@
+//! Calls between services: who may make them, and what happens when they are not answered.
+
+use sellout_testbed::{Port, Process, Signal};
+
+use crate::support::*;
+
+async fn breaker(node: &sellout_testbed::Node, name: &str) -> Value {
+    internal_port(node).get("/readyz").await.body["breakers"][name].clone()
+}
+
+#[test]
+fn a_mix_that_cannot_work_is_refused_at_start() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let database = ("SELLOUT_DATABASE__URL", "postgres://postgres@127.0.0.1:1/none");
+    let (broker, secret) = (("SELLOUT_BROKER__URL", "amqp://127.0.0.1:1"), ("SELLOUT_AUTH__SECRET", SECRET));
+    for (roles, settings, cause) in [
+        ("order", &[broker, secret][..], "`database.url`"),
+        ("stock", &[database, secret], "`broker.url`"),
+        ("stock", &[database, broker], "`auth.secret`"),
+        ("order,account", &[database, broker, secret], "`upstreams.stock`"),
+        ("gateway", &[secret], "`upstreams.order`"),
+        (
+            "gateway,order,stock,account,points",
+            &[("SELLOUT_DATABASE__ORDER_URL", database.1), secret],
+            "`database.stock_url`",
+        ),
+        ("cashier", &[], "cashier"),
+        ("stock", &[("SELLOUT_DATABASE__URL", "oracle://scott:tiger@db")], "postgres://"),
+        ("stock", &[("SELLOUT_BROKER__URL", "kafka://scott:tiger@broker")], "amqp://"),
+    ] {
+        let output =
+            sellout(folder.path()).args(["serve", "--role", roles]).envs(settings.iter().copied()).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && message.contains(cause) && !message.contains("tiger"),
+            "{roles}: {message}"
+        );
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn only_a_process_with_the_shops_secret_can_call_its_services() {
+    let shop = Shop::on(Deployment::one_machine(&[]).await);
+    shop.credit(&["ann "], 5).await;
+    let node = &shop.deployment.nodes[0];
+    let posing = internal_port(node)
+        .with("x-sellout-service", "account")
+        .with("x-user-id", "boss")
+        .with("x-user-roles", "ADMIN");
+    for client in [
+        posing.clone(),
+        posing.bearing(SECRET),
+        posing.bearing(&sign(json!({"sub": "boss", "roles": ["ADMIN"]}), SECRET)),
+    ] {
+        client.get("/internal/stats").await.is(401, "unauthenticated", "own services");
+        client.post("/api/admin/credits", json!({"credits": [{"buyer": "ann ", "amount": 5}]})).await.is(
+            401,
+            "unauthenticated",
+            "",
+        );
+    }
+
+    // The first upstream is a port on which nothing listens, and the second is found by its name.
+    let nobody = Port::reserve();
+    let upstreams = format!("http://{nobody}, http://localhost:{}/", node.internal.number);
+    for secret in [SECRET, &SECRET.to_uppercase()] {
+        let (public, mut command) = (Port::reserve(), shop.deployment.command(&["serve", "--role", "gateway"]));
+        command
+            .env("SELLOUT_LISTEN", public.to_string())
+            .env("SELLOUT_INTERNAL_LISTEN", "127.0.0.1:0")
+            .env("SELLOUT_AUTH__SECRET", secret);
+        command.envs(
+            ["ORDER", "STOCK", "ACCOUNT", "POINTS"]
+                .map(|service| (format!("SELLOUT_UPSTREAMS__{service}"), &upstreams)),
+        );
+        let mut gateway = Process::start(command).unwrap();
+        gateway.wait_for_port(&public).unwrap();
+        let ann = Client::new([format!("http://{public}")]).bearing(&sign(json!({"sub": "ann "}), secret));
+
+        if secret == SECRET {
+            assert_eq!(ann.get("/api/me").await.ok(), json!({"buyer": "ann ", "balance": 5, "points": 0}));
+        } else {
+            ann.get("/api/orders").await.is(503, "unavailable", "order service");
+        }
+    }
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn with_stock_dead_or_frozen_orders_skip_the_precheck_and_settle_when_it_returns() {
+    let servers = Servers::start();
+    let settings = [("SELLOUT_PRECHECK__TIMEOUT", "300ms"), ("SELLOUT_PRECHECK__BREAKER__PROBE_EVERY", "1s")];
+    let mut shop = servers.split_shop(1, &settings).await;
+    shop.credit(&["ann"], 1000 * PRICE).await;
+
+    for (sku, fault) in [("a", Signal::KILL), ("b", Signal::STOP)] {
+        shop.item(sku, 11).await;
+        let balance = shop.wallet("ann").await.0;
+        shop.deployment.node(Service::Stock).process.signal(fault);
+        for _ in 0..12 {
+            let order = shop.order("ann", &[(sku, 1)]).await.ok();
+            assert_eq!([&order["precheck"], &order["status"]], ["skipped", "CREATED"]);
+        }
+        assert_eq!(breaker(shop.deployment.node(Service::Order), "precheck").await, "open");
+        assert_eq!(shop.anyone.get(&format!("/api/items/{sku}")).await.ok()["available"], Value::Null);
+        assert_eq!(shop.wallet("ann").await.0, balance, "money was taken before the stock was secured");
+
+        shop.deployment.restart(Service::Stock).await;
+        shop.settle().await;
+        assert_eq!(shop.wallet("ann").await.0, balance - 11 * PRICE);
+        let probe = async || (shop.anyone.get(&format!("/api/items/{sku}")).await.ok()["available"] == 0).then_some(());
+        eventually("a probe to close the breaker", probe).await;
+        shop.order("ann", &[(sku, 1)]).await.is(409, "out_of_stock", sku);
+    }
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn a_dead_account_is_left_alone_and_no_charge_is_assumed() {
+    let servers = Servers::start();
+    let mut shop = servers.split_shop(1, &[]).await;
+    shop.credit(&["ann"], PRICE).await;
+    shop.sale(5, json!({})).await;
+
+    shop.deployment.kill(Service::Account);
+    let id = shop.buy("ann").await.id();
+    for _ in 0..10 {
+        assert_eq!(shop.buyer("ann").get("/api/me").await.ok(), json!({"buyer": "ann", "balance": null, "points": 0}));
+    }
+    assert_eq!(breaker(&shop.deployment.nodes[0], "account").await, "open");
+    shop.admin.post("/api/admin/credits", json!({"credits": [{"buyer": "ann", "amount": 1}]})).await.is(
+        503,
+        "unavailable",
+        "account",
+    );
+    let stats = shop.admin.get("/api/admin/stats").await.ok();
+    assert_eq!([&stats["orders"]["STOCK_CONFIRMED"], &stats["outbox_pending"]], [&json!(1), &Value::Null]);
+
+    shop.deployment.restart(Service::Account).await;
+    assert_eq!(
+        (&*shop.fate(&id).await, breaker(&shop.deployment.nodes[0], "account").await),
+        ("PAID", json!("closed"))
+    );
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn with_two_of_each_role_no_buyer_notices_one_being_killed_stopped_or_frozen() {
+    let servers = Servers::start();
+    let mut shop = servers.split_shop(2, &[]).await;
+    let traffic = shop.traffic().await;
+
+    for service in [Service::Order, Service::Stock, Service::Account, Service::Points] {
+        for fault in [Signal::KILL, Signal::TERM] {
+            shop.deployment.node(service).process.signal(fault);
+            traffic.flows().await;
+            shop.deployment.restart(service).await;
+        }
+    }
+    shop.deployment.node(Service::Points).process.signal(Signal::STOP);
+    traffic.flows().await;
+    assert!(shop.buyer("buyer-0").get("/api/me").await.ok()["points"].is_i64());
+    shop.deployment.node(Service::Points).process.signal(Signal::CONT);
+
+    assert_eq!(traffic.finish(&shop).await, 0);
+    shop.close().await;
+}
