@@ -129,7 +129,7 @@ pub fn psql(url: &str, sql: &str) -> Result<String> {
 }
 
 fn tool(name: &str) -> Result<PathBuf> {
-    Ok(Program::Postgres.path()?.with_file_name(name))
+    Ok(Program::Postgres.path()?.canonicalize()?.with_file_name(name))
 }
 
 fn unprivileged(program: PathBuf) -> Command {
