@@ -27,7 +27,9 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
         let black_box = || cargo("test --workspace --locked --test shop --");
         match part {
             Part::Quick => succeed(cargo("test --workspace --locked --").args(filter))?,
-            Part::Servers => succeed(cargo("test --workspace --locked --tests --no-fail-fast -- --ignored").args(filter))?,
+            Part::Servers => {
+                succeed(cargo("test --workspace --locked --tests --no-fail-fast -- --ignored").args(filter))?
+            }
             Part::Instances => {
                 succeed(black_box().args(filter).env("SELLOUT_TEST_POSTGRES", Postgres::start()?.url()))?
             }

@@ -1,5 +1,6 @@
 //! The account service owns logins, and balances with their ledger.
 
+mod revocations;
 mod routes;
 mod rules;
 mod users;
@@ -22,5 +23,6 @@ pub const HEARS: &[EventType] = <Balances as ledger::Book>::HEARS;
 pub fn start(host: &Host, db: &Db) -> Running {
     let (service, ledger, internal) = ledger::start(host, db, Balances);
     let users = Users::new(db.clone(), service.writer.chores());
-    service.serve(internal.merge(routes::router(ledger, users)))
+    let revocations = revocations::routes(db.clone(), service.writer.chores());
+    service.serve(internal.merge(revocations).merge(routes::router(ledger, users)))
 }

@@ -7,8 +7,13 @@ pub(crate) struct Balances;
 
 impl Book for Balances {
     const SERVICE: Service = Service::Account;
-    const HEARS: &'static [EventType] =
-        &[EventType::OrderCreated, EventType::OrderStockConfirmed, EventType::OrderCancelled, EventType::OrderRefunded];
+    const HEARS: &'static [EventType] = &[
+        EventType::OrderCreated,
+        EventType::OrderStockConfirmed,
+        EventType::OrderCancelled,
+        EventType::OrderRefunded,
+        EventType::ProbeSent,
+    ];
     const PATIENCE: Duration = Duration::from_millis(15);
 
     /// Money is taken only once the stock is secured. A sale order is born that way.

@@ -50,7 +50,7 @@ impl Serialize for TraceParent {
 }
 
 pub(crate) fn encode(parcel: &Parcel) -> Vec<u8> {
-    let source = format!("/sellout/{}", parcel.kind.publisher());
+    let source = parcel.events.first().map(|event| format!("/sellout/{}", event.publisher())).unwrap_or_default();
     let ids: Vec<_> = parcel.events.iter().map(Event::id).collect();
     let events = parcel.events.iter().zip(&ids).map(|(event, id)| {
         let subject = id.split('.').next().unwrap_or(id);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
-use crate::BuyerId;
+use crate::{BuyerId, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, EnumString, IntoStaticStr)]
 #[serde(rename_all = "UPPERCASE")]
@@ -62,6 +62,23 @@ pub struct UserTerms {
 pub struct User {
     pub name: BuyerId,
     pub roles: Vec<Role>,
+}
+
+/// A token that was logged out.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Revocation {
+    /// A hash of the token, so that what is stored cannot be used.
+    pub token: i64,
+    pub expires_at: Time,
+    pub revoked_at: Time,
+}
+
+/// Asks for the revocations after this one, in the order in which they were made.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RevocationRange {
+    pub revoked_at: Time,
+    pub token: i64,
+    pub limit: i64,
 }
 
 /// The parts that own data.

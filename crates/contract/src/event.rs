@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::limits::{MAX_AMOUNT, between};
-use crate::{LotId, Order, OrderId, SaleId, SaleState, Service, Sku};
+use crate::{LotId, Order, OrderId, ProbeId, SaleId, SaleState, Service, Sku};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, IntoStaticStr, VariantArray)]
 pub enum EventType {
@@ -34,19 +34,10 @@ pub enum EventType {
     AccountCharged,
     #[strum(serialize = "account.refused")]
     AccountRefused,
-}
-
-impl EventType {
-    pub fn publisher(self) -> Service {
-        use EventType::*;
-
-        match self {
-            StockDeducted | StockRefused | StockSetAside | StockSetAsideRefused => Service::Stock,
-            AccountCharged | AccountRefused => Service::Account,
-            OrderCreated | OrderStockConfirmed | OrderPaid | OrderCancelled | OrderRefunded | SaleCreated
-            | SaleReleased => Service::Order,
-        }
-    }
+    #[strum(serialize = "probe.sent")]
+    ProbeSent,
+    #[strum(serialize = "probe.answered")]
+    ProbeAnswered,
 }
 
 /// Something that has happened and is on disk. It may arrive late, twice, or before an older one.
@@ -64,7 +55,19 @@ pub enum Data {
     /// The sale's units as they then stood.
     Lot(Arc<Lot>),
     /// A ledger's answer about an order.
-    Receipt { order: OrderId },
+    Receipt {
+        order: OrderId,
+    },
+    Probe(Arc<Probe>),
+}
+
+/// Takes an order's way from service to service, and sells nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Probe {
+    pub id: ProbeId,
+    pub sale: SaleId,
+    /// Who sends it, or answers.
+    pub from: Service,
 }
 
 /// The units that a sale has of stock.
@@ -98,11 +101,23 @@ impl Event {
         Self { kind, data: Data::Receipt { order } }
     }
 
+    pub fn publisher(&self) -> Service {
+        use EventType::*;
+
+        match (&self.data, self.kind) {
+            (Data::Probe(probe), _) => probe.from,
+            (_, StockDeducted | StockRefused | StockSetAside | StockSetAsideRefused) => Service::Stock,
+            (_, AccountCharged | AccountRefused) => Service::Account,
+            _ => Service::Order,
+        }
+    }
+
     /// The same whenever this event is sent again.
     pub fn id(&self) -> String {
         match &self.data {
             Data::Order(order) => format!("{}.{}", order.id, self.kind),
             Data::Receipt { order } => format!("{order}.{}", self.kind),
+            Data::Probe(probe) => format!("{}.{}.{}", probe.id, self.kind, probe.from),
             Data::Lot(lot) => {
                 let released = lot.items.iter().fold(0i64, |sum, item| sum.saturating_add(item.released));
                 format!("{}.{}.{released}", lot.id, self.kind)
@@ -124,6 +139,7 @@ impl Event {
                 Data::Order(serde_json::from_str(data)?)
             }
             SaleCreated | SaleReleased | StockSetAside | StockSetAsideRefused => Data::Lot(serde_json::from_str(data)?),
+            ProbeSent | ProbeAnswered => Data::Probe(serde_json::from_str(data)?),
             StockDeducted | StockRefused | AccountCharged | AccountRefused => {
                 Data::Receipt { order: serde_json::from_str::<Receipt>(data)?.order }
             }

@@ -135,6 +135,11 @@ id!(
     DeadLetterId,
     "dead_"
 );
+id!(
+    /// One preheat of a sale.
+    ProbeId,
+    "probe_"
+);
 
 #[cfg(test)]
 mod tests {

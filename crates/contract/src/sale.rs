@@ -3,7 +3,7 @@ use strum::Display;
 use utoipa::ToSchema;
 
 use crate::limits::{MAX_AMOUNT, MAX_LINES, between, one_to};
-use crate::{Money, Payment, SaleId, Sku, Time};
+use crate::{Code, Money, Payment, Refusal, SaleId, Sku, Time};
 
 /// What an admin decides about a sale.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -79,4 +79,26 @@ pub enum SaleState {
     Open,
     Paused,
     Ended,
+}
+
+impl SaleState {
+    pub fn refusal(self) -> Option<Refusal> {
+        (self != Self::Open).then(|| Code::SaleNotOpen.because(format!("the sale is {self}")))
+    }
+}
+
+impl SaleItem {
+    pub fn sold_out(sku: &Sku) -> Refusal {
+        Code::SoldOut.because(format!("too few of {sku:?} are left"))
+    }
+}
+
+/// The order service's promise that a sale takes no new order before `until`, whatever happens to it meanwhile.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GateLease {
+    /// It is not open, or has nothing remaining or held.
+    pub sale: Sale,
+    pub until: Time,
+    /// Stays the same until the sale takes another order, and so does the list of its buyers.
+    pub buyers_version: i64,
 }

@@ -14,6 +14,9 @@ use utoipa::ToSchema;
 pub struct Time(Timestamp);
 
 impl Time {
+    pub const EARLIEST: Self = Self(Timestamp::UNIX_EPOCH);
+    pub const LATEST: Self = Self(Timestamp::constant(253_000_000_000, 0));
+
     pub fn now() -> Self {
         Self::truncated(Timestamp::now())
     }

@@ -131,10 +131,10 @@ macro_rules! enum_columns {
     )*};
 }
 
-id_columns!(AdjustmentId, DeadLetterId, LotId, OrderId);
+id_columns!(AdjustmentId, DeadLetterId, LotId, OrderId, ProbeId);
 name_columns!(BuyerId, Holder, ItemName, SaleId, Sku);
 enum_columns!(contract::Cause, contract::EntryState, contract::EventType, contract::Payment);
-enum_columns!(contract::Precheck, contract::Reason, contract::Status);
+enum_columns!(contract::Precheck, contract::Reason, contract::Service, contract::Status);
 
 impl<T: Column> Column for Option<T> {
     fn kind() -> Kind {

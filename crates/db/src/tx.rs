@@ -49,6 +49,13 @@ impl Tx<'_> {
         self.change(Change::Add, deltas)
     }
 
+    /// Runs `work` and undoes it, which leaves its statements prepared and its pages in memory.
+    pub fn rehearse(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.execute("SAVEPOINT rehearsal", &[])?;
+        work(self)?;
+        self.execute("ROLLBACK TO SAVEPOINT rehearsal", &[])
+    }
+
     fn read<R: Row, K: Key>(&mut self, keys: impl IntoIterator<Item = K>, lock: bool) -> Result<Rows<R>> {
         let mut keys: Vec<K> = keys.into_iter().collect();
         keys.sort_unstable();

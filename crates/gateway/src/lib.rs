@@ -1,127 +1,159 @@
-//! The only public port. It verifies tokens, applies limits, and passes each request to the service that owns it.
+//! The only public port. It verifies tokens, holds back the crowd, and passes each request to the service that owns it.
 
 mod address;
+mod auth;
 mod body;
+mod cors;
 mod docs;
-mod limiter;
+mod gate;
+mod limits;
 mod routes;
 mod routing;
-mod tokens;
+mod settings;
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::http::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use http_body_util::Full;
-use ipnet::IpNet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
-use sellout_contract::Code;
+use sellout_contract::{Code, Service};
+use sellout_redis::Redis;
 use sellout_runtime::web::{PROBLEM_CODE, Problem, no_such_route, require_admin};
-use sellout_runtime::{Peer, Peers};
+use sellout_runtime::{Controls, Peer, Peers, derive_number};
 use strum::VariantArray;
+use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 
 use crate::address::ClientAddress;
+use crate::auth::Authenticator;
+pub use crate::auth::{Issued, ShopLogin, Tokens};
 use crate::body::Inbound;
-use crate::limiter::{Limiter, Rate};
+use crate::gate::Gates;
+use crate::limits::Limits;
+pub use crate::limits::RateLimits;
+use crate::routes::Front;
 use crate::routing::{Access, Route, Target};
-pub use crate::tokens::{Issued, Tokens};
+pub use crate::settings::{SettingInForce, Settings, SettingsReport};
 
-pub struct Settings {
-    /// ISO 4217.
-    pub currency: &'static str,
-    /// How long a token from a password login lasts.
-    pub login_ttl: Duration,
-    /// How long a client may take to send a body.
-    pub body_timeout: Duration,
-    /// Networks whose `X-Forwarded-For` is believed.
-    pub trusted_proxies: Vec<IpNet>,
-    /// Requests a second, with a burst of as many. 0 is off.
-    pub per_buyer: u32,
-    pub per_address: u32,
-    pub orders: u32,
+/// What the gateway works with.
+pub struct Surroundings<'a> {
+    pub peers: Peers,
+    /// Describes the services' public routes.
+    pub api: Vec<OpenApi>,
+    pub redis: Option<Redis>,
+    pub controls: Arc<Controls>,
+    pub metrics: &'a mut Registry,
+    /// Ends its background work.
+    pub stopping: CancellationToken,
 }
 
 pub struct Gateway {
-    settings: Settings,
-    tokens: Arc<Tokens>,
-    peers: Peers,
+    front: Arc<Front>,
     own: Peer,
-    buyers: Limiter,
-    addresses: Limiter,
-    orders: Limiter,
+    limits: Limits,
     /// By [`Code`], so that counting one of a crowd's refusals takes no lock.
     refusals: Vec<Counter>,
 }
 
 impl Gateway {
-    /// `api` describes the services' public routes.
-    pub fn new(settings: Settings, tokens: Tokens, peers: Peers, api: Vec<OpenApi>, metrics: &mut Registry) -> Self {
+    pub async fn start(settings: Settings, surroundings: Surroundings<'_>) -> Self {
+        let Surroundings { peers, api, redis, controls, metrics, stopping } = surroundings;
         let family = Family::<[(&str, &str); 1], Counter>::default();
         let refusals =
             Code::VARIANTS.iter().map(|&code| family.get_or_create_owned(&[("code", code.into())])).collect();
         metrics.register("refusals", "Requests that were refused, by the code in the answer", family);
 
-        let tokens = Arc::new(tokens);
-        let own = routes::start(&settings, tokens.clone(), peers.clone(), api);
-        let [buyers, addresses, orders] = std::array::from_fn(|_| Limiter::default());
-        Self { settings, tokens, peers, own, buyers, addresses, orders, refusals }
+        let seed = derive_number(&settings.secret, "hashes of names");
+        let limits = Limits::new(&settings.rate_limits, seed, &controls);
+        let gates = Gates::new(peers[Service::Order].clone(), redis.clone(), seed, metrics);
+        let auth = Authenticator::new(&settings.secret, settings.shop_login.clone(), peers[Service::Account].clone());
+        auth.catch_up().await;
+        let front = Arc::new(Front::new(settings, peers, auth, gates, controls));
+
+        let (background, sharing) = (front.clone(), limits.clone());
+        tokio::spawn(stopping.run_until_cancelled_owned(async move {
+            let Front { auth, gates, .. } = &*background;
+            tokio::join!(
+                auth.keep_current(),
+                gates.keep_current(),
+                background.preheat_in_time(),
+                sharing.share_through(redis)
+            )
+        }));
+        Self { own: routes::serve(front.clone(), api), front, limits, refusals }
     }
 
     /// Answers a request that came over a connection from `remote`.
     pub async fn handle(&self, request: Request<impl Inbound>, remote: IpAddr) -> Response {
-        let mut response = self.pass(request, remote).await.into_response();
-        let code = response.headers_mut().remove(PROBLEM_CODE);
-        if let Some(code) = code.and_then(|code| code.to_str().ok()?.parse::<Code>().ok()) {
+        let cors = cors::Verdict::of(request.method(), request.headers(), &self.front.settings.cors_origins.load());
+        let mut response = match cors.preflight() {
+            Some(preflight) => preflight,
+            None => self.pass(request, remote).await.into_response(),
+        };
+        if let Some(code) = code_of(&response) {
             self.refusals[code as usize].inc();
+            response.headers_mut().remove(PROBLEM_CODE);
         }
+        cors.mark(response.headers_mut());
         response
     }
 
     async fn pass(&self, request: Request<impl Inbound>, remote: IpAddr) -> Result<Response, Problem> {
-        let (mut head, body) = request.into_parts();
+        let ((mut head, body), Front { settings, peers, gates, .. }) = (request.into_parts(), &*self.front);
         // Nothing is buffered for a caller who has not been admitted.
-        let route = match self.admit(&mut head, remote) {
+        let route = match self.admit(&mut head, remote).await {
             Ok(route) => route,
             Err(refusal) => {
-                body::discard(body, self.settings.body_timeout);
+                body::discard(body, settings.body_timeout);
                 return Err(refusal);
             }
         };
-        let request =
-            Request::from_parts(head, Full::new(body::read(body, route.body_limit, self.settings.body_timeout).await?));
-        Ok(match route.target {
-            Target::Service(service) => self.peers[service].send(request).await,
+        let body = body::read(body, route.body_limit, settings.body_timeout).await?;
+        let gate =
+            route.sale_ordered_from(head.uri.path()).map(|sale| gates.approach(sale, &head, &body)).transpose()?;
+
+        let request = Request::from_parts(head, Full::new(body));
+        let response = match route.target {
+            Target::Service(service) => peers[service].send(request).await,
             Target::Gateway => self.own.send(request).await,
-        })
+        };
+        if let Some((passed, code)) = gate.and_then(|passed| Some((passed, code_of(&response)?))) {
+            gates.note_refusal(passed, code);
+        }
+        Ok(response)
     }
 
     /// Attaches the caller, which is the only way in which a service learns who is asking.
-    fn admit(&self, head: &mut Parts, remote: IpAddr) -> Result<Route, Problem> {
+    async fn admit(&self, head: &mut Parts, remote: IpAddr) -> Result<Route, Problem> {
         let route = Route::of(&head.method, head.uri.path()).ok_or_else(|| no_such_route(&head.uri))?;
-        let address = ClientAddress::of(remote, &head.headers, &self.settings.trusted_proxies);
-        let verified = head.headers.get(AUTHORIZATION).map(|header| self.tokens.verify(header.as_bytes())).transpose();
+        let address = ClientAddress::of(remote, &head.headers, &self.front.settings.trusted_proxies.load());
+        let verified = match head.headers.get(AUTHORIZATION) {
+            Some(header) => self.front.auth.verify(header.as_bytes()).await.map(|verified| Some(verified.caller)),
+            None => Ok(None),
+        };
+
         let is_admin = matches!(&verified, Ok(Some(caller)) if caller.is_admin());
         if !is_admin {
-            self.addresses.admit(&address, Rate::per_second(self.settings.per_address), "from this address")?;
+            self.limits.admit_address(address)?;
         }
         // A stale token must not keep anyone from what needs none, such as logging in again.
         let caller = if route.access == Access::Anyone { verified.ok().flatten() } else { verified? };
         if let Some(buyer) = caller.as_ref().filter(|_| !is_admin) {
-            self.buyers.admit(&buyer.id, Rate::per_second(self.settings.per_buyer), "from this buyer")?;
+            self.limits.admit_buyer(&buyer.id)?;
         }
         if route.access == Access::Admin {
             require_admin(caller.as_ref())?;
         }
         if route.places_order && caller.is_some() {
-            self.orders.admit(&(), Rate::per_second(self.settings.orders), "for orders")?;
+            self.limits.admit_order()?;
         }
+
         if route.target == Target::Gateway {
             head.extensions.insert(address);
         }
@@ -130,4 +162,8 @@ impl Gateway {
         }
         Ok(route)
     }
+}
+
+fn code_of(response: &Response) -> Option<Code> {
+    response.headers().get(PROBLEM_CODE)?.to_str().ok()?.parse().ok()
 }

@@ -32,17 +32,18 @@ impl Route {
         use Service::*;
 
         let mut segments = path.split('/').skip(1);
-        let segments: [&str; 4] = std::array::from_fn(|_| segments.next().unwrap_or(""));
+        let [segments @ .., action]: [&str; 5] = std::array::from_fn(|_| segments.next().unwrap_or(""));
         let to = Target::Service;
         let (target, access) = match segments {
             ["api", "sales", _, "orders"] | ["api", "orders", ..] => (to(Order), Signed),
             ["api", "sales" | "items", ..] => (to(Order), Anyone),
+            ["api", "admin", "sales", _] if action == "preheat" => (Target::Gateway, Admin),
             ["api", "admin", "sales" | "items", _] => (to(Order), Admin),
             ["api", "admin", "ledgers", "stock"] => (to(Stock), Admin),
             ["api", "admin", "credits" | "users", _] | ["api", "admin", "ledgers", "account"] => (to(Account), Admin),
             ["api", "admin", "ledgers", "points"] => (to(Points), Admin),
             ["api", "admin", ..] => (Target::Gateway, Admin),
-            ["api", "me", ..] => (Target::Gateway, Signed),
+            ["api", "me", ..] | ["api", "auth", "logout", _] => (Target::Gateway, Signed),
             ["api", "auth" | "shop", ..] | ["" | "docs" | "openapi.json", ..] => (Target::Gateway, Anyone),
             _ => return None,
         };
@@ -50,5 +51,12 @@ impl Route {
         let is_orders = matches!(segments, ["api", "sales", _, "orders"] | ["api", "orders", "", _]);
         let body_limit = if is_bulk { MAX_BULK_BODY_BYTES } else { MAX_BODY_BYTES };
         Some(Self { target, access, body_limit, places_order: is_orders && method == Method::POST })
+    }
+
+    /// The sale's id as it stands in `path`, if this is an order from one.
+    pub(crate) fn sale_ordered_from(self, path: &str) -> Option<&str> {
+        path.strip_prefix("/api/sales/")?
+            .strip_suffix("/orders")
+            .filter(|sale| self.places_order && !sale.contains('/'))
     }
 }

@@ -13,10 +13,23 @@ CREATE TABLE {sales} (
     per_buyer BIGINT NOT NULL,
     starts_at BIGINT NOT NULL,
     ends_at BIGINT,
-    payment NAME NOT NULL
+    payment NAME NOT NULL,
+    -- Until then gateways may be turning buyers away, so the sale takes no order. Its next order clears both.
+    gated_until BIGINT,
+    buyers_version BIGINT
 ) CLUSTERED;
 
 CREATE INDEX sales_by_end ON {sales} (phase, ends_at);
+
+CREATE INDEX sales_by_start ON {sales} (starts_at);
+
+-- The latest probe of a sale that each service has answered.
+CREATE TABLE {probe_answers} (
+    sale NAME NOT NULL,
+    service NAME NOT NULL,
+    probe BIGINT NOT NULL,
+    PRIMARY KEY (sale, service)
+) CLUSTERED;
 
 -- The checks are the last defence: whatever the code does, every unit of a sale is in exactly one place.
 CREATE TABLE {sale_items} (

@@ -12,15 +12,15 @@ mod store;
 mod waiters;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use sellout_contract::{EventType, Service};
 use sellout_db::{Db, Schema};
-use sellout_runtime::{Breaker, Host, Loader, Machine, Peer, Running};
+use sellout_runtime::{Host, Loader, Machine, Peer, Running};
 
 use crate::machine::Orders;
 use crate::routes::Shop;
 pub use crate::routes::openapi;
+pub use crate::stock_view::PrecheckControls;
 use crate::stock_view::StockView;
 use crate::waiters::Waiters;
 
@@ -31,13 +31,7 @@ pub const SCHEMA: Schema = Schema {
 
 pub const HEARS: &[EventType] = Orders::HEARS;
 
-pub struct Settings {
-    /// How long a buyer waits for stock before their order goes through unchecked.
-    pub precheck_timeout: Duration,
-    pub precheck_breaker: Arc<Breaker>,
-}
-
-pub fn start(host: &Host, db: &Db, stock: Peer, settings: &Settings) -> Running {
+pub fn start(host: &Host, db: &Db, stock: Peer, precheck: PrecheckControls) -> Running {
     let waiters = Arc::new(Waiters::default());
     let service = host.start(Service::Order, db, Orders { waiters: waiters.clone() });
     service.spawn(closer::end_sales_on_time(db.clone(), service.writer.clone()));
@@ -45,7 +39,7 @@ pub fn start(host: &Host, db: &Db, stock: Peer, settings: &Settings) -> Running 
     let shop = Shop {
         db: db.clone(),
         writer: service.writer.clone(),
-        stock: StockView::new(stock, settings.precheck_timeout, settings.precheck_breaker.clone()),
+        stock: StockView::new(stock, precheck),
         items: Loader::of_rows(db),
         orders: Loader::of_rows(db),
         sales: routes::sale_loader(db),

@@ -1,11 +1,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sellout_contract::{Data, Event, EventType, Refusal, Time};
+use sellout_contract::{Data, Event, EventType, Refusal, SaleId, Time};
 use sellout_db::Tx;
 use sellout_runtime::{Batch, Machine};
 
-use crate::rules::{Answer, Command};
+use crate::rules::{Answer, Command, Step};
 use crate::store;
 use crate::waiters::Waiters;
 
@@ -24,6 +24,7 @@ impl Machine for Orders {
         EventType::StockSetAsideRefused,
         EventType::AccountCharged,
         EventType::AccountRefused,
+        EventType::ProbeAnswered,
     ];
     /// Receipts ride along with the buyers' batches.
     const PATIENCE: Duration = Duration::ZERO;
@@ -45,6 +46,12 @@ impl Machine for Orders {
         commands: &[&Command],
         batch: &mut Batch<'_>,
     ) -> sellout_db::Result<Vec<Result<Answer, Refusal>>> {
+        // First, so that its locks are gone before the batch takes its own in order.
+        for command in commands {
+            if let Command::SendProbe(sale) = command {
+                tx.rehearse(|tx| rehearse_order(tx, command, sale, &mut Batch::new(batch.now, batch.serials)))?;
+            }
+        }
         let mut state = store::load(tx, commands)?;
         batch.now = Time::now();
         let outcomes = state.decide(commands, batch);
@@ -58,4 +65,19 @@ impl Machine for Orders {
             _ => None,
         }));
     }
+}
+
+/// Places an order in the sale and pays it, which between them use every statement that the crowd will.
+fn rehearse_order(tx: &mut Tx<'_>, probe: &Command, sale: &SaleId, batch: &mut Batch<'_>) -> sellout_db::Result<()> {
+    let mut next = store::load(tx, &[probe])?.rehearsal_order(sale, batch).map(Command::Place);
+    while let Some(command) = next {
+        let mut state = store::load(tx, &[&command])?;
+        state.pretend_open(batch);
+        next = match state.decide(&[&command], batch).pop() {
+            Some(Ok(Answer::Placed(placed))) => Some(Command::Advance(placed.value.order.id, Step::Charged)),
+            _ => None,
+        };
+        store::save(tx, &state)?;
+    }
+    Ok(())
 }

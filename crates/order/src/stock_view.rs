@@ -5,36 +5,47 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sellout_contract::{Cart, Code, Precheck, Refusal, Sku};
-use sellout_runtime::{Breaker, Loader, Peer};
+use sellout_runtime::{Breaker, Live, Loader, Peer, Rule};
 use tokio::time::timeout;
+
+pub struct PrecheckControls {
+    /// How long a buyer waits for stock before their order goes through unchecked.
+    pub timeout: Live<Duration>,
+    pub breaker: Arc<Breaker>,
+    /// What goes beyond this is skipped.
+    pub flow: Arc<Rule>,
+}
 
 pub(crate) struct StockView {
     units: Loader<Sku, i64>,
-    patience: Duration,
-    breaker: Arc<Breaker>,
+    controls: PrecheckControls,
 }
 
 impl StockView {
-    pub(crate) fn new(stock: Peer, patience: Duration, breaker: Arc<Breaker>) -> Self {
+    pub(crate) fn new(stock: Peer, controls: PrecheckControls) -> Self {
+        let patience = controls.timeout.clone();
         let units = Loader::new(move |skus: Vec<Sku>| {
-            let stock = stock.clone();
+            let (stock, patience) = (stock.clone(), **patience.load());
             async move {
                 let units = timeout(patience, stock.post("/internal/balances", &skus)).await;
                 Ok(units.map_err(|_| Code::Unavailable.because("stock is slow"))??)
             }
         });
-        Self { units, patience, breaker }
+        Self { units, controls }
     }
 
     /// The units of each SKU that ordinary orders can take, or `None` if stock does not say in time.
     pub(crate) async fn available(&self, skus: Vec<Sku>) -> Option<Arc<BTreeMap<Sku, i64>>> {
-        let permit = self.breaker.permit()?;
-        let units = timeout(self.patience, self.units.load(skus)).await.ok().and_then(Result::ok);
+        let (permit, patience) = (self.controls.breaker.permit()?, **self.controls.timeout.load());
+        let units = timeout(patience, self.units.load(skus)).await.ok().and_then(Result::ok);
         permit.finish(units.is_none());
         units
     }
 
     pub(crate) async fn precheck(&self, cart: &Cart) -> Result<Precheck, Refusal> {
+        if self.controls.flow.admit(&[]).is_err() {
+            return Ok(Precheck::Skipped);
+        }
         let skus = || cart.lines.iter().map(|line| &line.sku);
         let Some(available) = self.available(skus().cloned().collect()).await else { return Ok(Precheck::Skipped) };
         match skus().find(|sku| available.get(sku).is_some_and(|&units| units < cart.units_of(sku))) {

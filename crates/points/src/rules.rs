@@ -11,7 +11,7 @@ pub struct Points {
 
 impl Book for Points {
     const SERVICE: Service = Service::Points;
-    const HEARS: &'static [EventType] = &[EventType::OrderPaid, EventType::OrderRefunded];
+    const HEARS: &'static [EventType] = &[EventType::OrderPaid, EventType::OrderRefunded, EventType::ProbeSent];
     /// Nobody waits for points.
     const PATIENCE: Duration = Duration::from_millis(100);
     const TOTAL: Option<&'static str> = Some(Stats::POINTS_ISSUED);

@@ -20,7 +20,7 @@ use crate::inbox::Inbox;
 use crate::outbox::{self, Outbox, Relay};
 use crate::web::{self, Problem};
 use crate::writer::Committer;
-use crate::{Chores, Machine, Peer, Writer, dead_letters, stored_counts};
+use crate::{Chores, Controls, Machine, Peer, Writer, dead_letters, stored_counts};
 
 /// The tables that every service has.
 pub const TABLES_V1: &str = include_str!("../migrations/0001_service.sql");
@@ -30,6 +30,7 @@ const READY_WITHIN: Duration = Duration::from_secs(2);
 /// What the services of one process share.
 pub struct Host {
     bus: Arc<dyn Bus>,
+    controls: Arc<Controls>,
     queue_capacity: usize,
     stopping: CancellationToken,
     duplicates: Family<[(&'static str, &'static str); 1], Counter>,
@@ -37,10 +38,16 @@ pub struct Host {
 
 impl Host {
     /// `stopping` is cancelled when the process begins to stop, which ends long waits early.
-    pub fn new(bus: Arc<dyn Bus>, queue_capacity: usize, stopping: CancellationToken, metrics: &mut Registry) -> Self {
+    pub fn new(
+        bus: Arc<dyn Bus>,
+        controls: Arc<Controls>,
+        queue_capacity: usize,
+        stopping: CancellationToken,
+        metrics: &mut Registry,
+    ) -> Self {
         let duplicates = Family::default();
         metrics.register("duplicate_events", "Events that were heard again and changed nothing", duplicates.clone());
-        Self { bus, queue_capacity, stopping, duplicates }
+        Self { bus, controls, queue_capacity, stopping, duplicates }
     }
 
     pub fn bus(&self) -> Arc<dyn Bus> {
@@ -64,7 +71,8 @@ impl Host {
         let inbox = Arc::new(Inbox { service, machine, writer: writer.clone() });
         self.bus.subscribe(inbox.clone());
         let routes = Router::new().route("/internal/stats", get(stats)).with_state(db.clone());
-        let bus = self.bus.clone();
+        let (bus, controls) = (self.bus.clone(), self.controls.clone());
+        let routes = routes.route("/internal/controls", get(async move || Json(controls.report())));
         let routes = routes.route("/internal/holding", get(async move || Json(bus.holding(service).await)));
         let routes = routes.merge(dead_letters::routes(db.clone(), inbox));
         Started { service, writer, routes, relay, tasks, thread: thread.expect("a thread can be started") }

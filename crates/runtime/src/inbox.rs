@@ -22,10 +22,15 @@ impl<M: Machine> Inbox<M> {
     pub(crate) async fn apply(&self, events: Vec<&Event>) -> Result<Vec<Letter>> {
         let (mut groups, mut hopeless) = (vec![events], Vec::new());
         while let Some(group) = groups.pop() {
-            let (mut heard, commands): (Vec<_>, Vec<_>) =
+            let (mut heard, mut commands): (Vec<_>, Vec<_>) =
                 group.into_iter().filter_map(|event| Some((event, self.machine.hear(event)?))).unzip();
             if heard.is_empty() {
                 continue;
+            }
+            if let Some(pace) = self.machine.pace() {
+                let granted = pace.wait_for_some(heard.len()).await;
+                groups.push(heard.split_off(granted));
+                commands.truncate(granted);
             }
             match self.writer.deliver(commands).await {
                 Ok(outcomes) => {

@@ -4,6 +4,7 @@
 //! it decides through an outbox, and feeds it the events that it hears.
 
 mod calls;
+mod controls;
 mod counts;
 mod dead_letters;
 mod host;
@@ -15,7 +16,8 @@ mod outbox;
 pub mod web;
 mod writer;
 
-pub use calls::{Breaker, BreakerSettings, CallKey, Peer, PeerRequest, Peers, Upstream, connector};
+pub use calls::{CallKey, Peer, PeerRequest, Peers, Upstream, UpstreamSettings, connector, derive_number};
+pub use controls::{Breaker, BreakerSettings, BreakerState, Controls, ControlsReport, Limiter, Live, Rate, Rule, live};
 pub use counts::stored_counts;
 pub use host::{Host, Probe, Running, Started, TABLES_V1};
 pub use loader::Loader;

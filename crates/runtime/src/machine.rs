@@ -4,6 +4,8 @@ use std::time::Duration;
 use sellout_contract::{Event, EventType, Refusal, Serials, Time};
 use sellout_db::Tx;
 
+use crate::Rule;
+
 /// The part of a service that changes its data.
 pub trait Machine: Send + Sync + 'static {
     type Command: Send + 'static;
@@ -31,6 +33,11 @@ pub trait Machine: Send + Sync + 'static {
         commands: &[&Self::Command],
         batch: &mut Batch<'_>,
     ) -> sellout_db::Result<Vec<Result<Self::Answer, Refusal>>>;
+
+    /// Limits how many events a second it handles. The rest wait.
+    fn pace(&self) -> Option<&Rule> {
+        None
+    }
 
     /// Told of a batch's events once they are on disk.
     fn committed(&self, _events: &[Event]) {}

@@ -14,7 +14,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 
 use crate::commands::{audit, bench, demo, serve, token};
-use crate::settings::Settings;
+use crate::settings::Sources;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -51,6 +51,8 @@ fn main() -> ExitCode {
     let cli = Cli::parse();
     let level = if matches!(cli.command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
     let filter = EnvFilter::builder().with_default_directive(level.into()).with_env_var("SELLOUT_LOG").from_env_lossy();
+    // The SDK logs every attempt to reconnect. Sellout says once that Nacos is away.
+    let filter = filter.add_directive("nacos_sdk=off".parse().expect("the directive is valid"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
     logs.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
 
@@ -62,12 +64,12 @@ fn main() -> ExitCode {
 
 #[tokio::main]
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let settings = Settings::load(cli.config.as_deref())?;
+    let sources = Sources::read(cli.config.as_deref()).await?;
     match cli.command {
-        Command::Serve(args) => serve::run(args, settings).await,
-        Command::Demo(args) => demo::run(args, settings).await,
-        Command::Token(args) => token::run(args, &settings),
-        Command::Audit(args) => audit::run(args, &settings).await,
-        Command::Bench(args) => bench::run(args, settings).await,
+        Command::Serve(args) => serve::run(args, sources).await,
+        Command::Demo(args) => demo::run(args, sources.settings).await,
+        Command::Token(args) => token::run(args, &sources.settings),
+        Command::Audit(args) => audit::run(args, &sources.settings).await,
+        Command::Bench(args) => bench::run(args, sources.settings).await,
     }
 }

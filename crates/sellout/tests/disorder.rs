@@ -10,7 +10,7 @@ use fastrand::Rng;
 use sellout_bus::{Bus, Parcel, Receiver, Sink, Undelivered};
 use sellout_contract::{Caller, Event, EventType, Refusal, Role, Service};
 use sellout_db::{Db, Location};
-use sellout_runtime::{Breaker, BreakerSettings, Host, Peer, Peers, Running};
+use sellout_runtime::{Breaker, BreakerSettings, Host, Peer, Peers, Rule, Running, live};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -69,7 +69,7 @@ impl World {
     /// Has `UNITS` of `a`, half of them in a sale whose events are still in flight, and buyers with `CREDIT` each.
     async fn new() -> Self {
         let (folder, post) = (TempDir::new().unwrap(), Post::default());
-        let host = Host::new(Arc::new(post.clone()), 100, Default::default(), &mut Default::default());
+        let host = Host::new(Arc::new(post.clone()), Arc::default(), 100, Default::default(), &mut Default::default());
         let db = |schema| {
             let db = Db::new(&Location::Folder(folder.path().into()), schema);
             db.migrate().unwrap();
@@ -79,13 +79,11 @@ impl World {
         let no_stock = Peer::new(axum::Router::new());
         let (window, long) = (1.try_into().unwrap(), Duration::from_secs(60));
         let breaker = BreakerSettings { window, error_share: 1.0, slow_share: 1.0, slow_call: long, probe_every: long };
-        let settings = sellout_order::Settings {
-            precheck_timeout: long,
-            precheck_breaker: Arc::new(Breaker::new("precheck", breaker)),
-        };
+        let breaker = Arc::new(Breaker::new("precheck", live(breaker)));
+        let precheck = sellout_order::PrecheckControls { timeout: live(long), breaker, flow: no_limit() };
         let services = vec![
-            sellout_order::start(&host, &db(sellout_order::SCHEMA), no_stock, &settings),
-            sellout_stock::start(&host, &db(sellout_stock::SCHEMA)),
+            sellout_order::start(&host, &db(sellout_order::SCHEMA), no_stock, precheck),
+            sellout_stock::start(&host, &db(sellout_stock::SCHEMA), no_limit()),
             sellout_account::start(&host, &db(sellout_account::SCHEMA)),
             sellout_points::start(
                 &host,
@@ -180,6 +178,10 @@ impl World {
         }
         paid.len()
     }
+}
+
+fn no_limit() -> Arc<Rule> {
+    Arc::new(Rule::new("none", live(0), 0))
 }
 
 async fn run(seed: u64) -> usize {

@@ -3,9 +3,11 @@
 mod routes;
 mod rules;
 
+use std::sync::Arc;
+
 use sellout_contract::{EventType, Service};
 use sellout_db::{Db, Schema};
-use sellout_runtime::{Host, Running, ledger};
+use sellout_runtime::{Host, Rule, Running, ledger};
 
 pub use crate::routes::openapi;
 use crate::rules::Stock;
@@ -15,7 +17,8 @@ pub const SCHEMA: Schema =
 
 pub const HEARS: &[EventType] = <Stock as ledger::Book>::HEARS;
 
-pub fn start(host: &Host, db: &Db) -> Running {
-    let (service, ledger, internal) = ledger::start(host, db, Stock);
+/// What goes beyond `deductions` waits.
+pub fn start(host: &Host, db: &Db, deductions: Arc<Rule>) -> Running {
+    let (service, ledger, internal) = ledger::start(host, db, Stock { deductions });
     service.serve(internal.merge(routes::public().with_state(ledger)))
 }

@@ -1,9 +1,13 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use sellout_contract::{Cause, Code, Data, Event, EventType, Holder, Lot, LotItem, Refusal, Service};
+use sellout_runtime::Rule;
 use sellout_runtime::ledger::{Book, Claim, Posting};
 
-pub(crate) struct Stock;
+pub(crate) struct Stock {
+    pub(crate) deductions: Arc<Rule>,
+}
 
 impl Book for Stock {
     const SERVICE: Service = Service::Stock;
@@ -13,6 +17,7 @@ impl Book for Stock {
         EventType::OrderRefunded,
         EventType::SaleCreated,
         EventType::SaleReleased,
+        EventType::ProbeSent,
     ];
     const PATIENCE: Duration = Duration::from_millis(5);
 
@@ -23,8 +28,12 @@ impl Book for Stock {
                 Some(Claim::for_order(order, order.lines.iter().map(|line| (Holder::from(&line.sku), -line.quantity))))
             }
             Data::Lot(lot) => Some(set_aside(lot)),
-            Data::Order(_) | Data::Receipt { .. } => None,
+            Data::Order(_) | Data::Receipt { .. } | Data::Probe(_) => None,
         }
+    }
+
+    fn pace(&self) -> Option<&Rule> {
+        Some(&self.deductions)
     }
 
     fn receipt(event: &Event, taken: bool) -> Option<Event> {
@@ -33,7 +42,7 @@ impl Book for Stock {
             (Data::Order(order), false) => Some(Event::receipt(EventType::StockRefused, order.id)),
             (Data::Lot(_), true) => Some(Event { kind: EventType::StockSetAside, data: event.data.clone() }),
             (Data::Lot(_), false) => Some(Event { kind: EventType::StockSetAsideRefused, data: event.data.clone() }),
-            (Data::Receipt { .. }, _) => None,
+            (Data::Receipt { .. } | Data::Probe(_), _) => None,
         }
     }
 

@@ -4,25 +4,28 @@ mod books;
 mod buyers;
 mod dead_letters;
 mod login;
+mod preheat;
+mod settings;
 mod shop;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use sellout_runtime::web::with_fallbacks;
-use sellout_runtime::{Peer, Peers};
+use sellout_runtime::{Controls, Limiter, Peer, Peers};
 use tokio::sync::Mutex;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-use crate::limiter::Limiter;
-use crate::{Settings, Tokens, docs};
+use crate::auth::Authenticator;
+use crate::gate::Gates;
+use crate::{Settings, docs};
 
-struct Front {
-    peers: Peers,
-    tokens: Arc<Tokens>,
-    currency: &'static str,
-    login_ttl: Duration,
+pub(crate) struct Front {
+    pub(crate) settings: Settings,
+    pub(crate) peers: Peers,
+    pub(crate) auth: Authenticator,
+    pub(crate) gates: Gates,
+    controls: Arc<Controls>,
     failed_logins: Limiter,
     /// Audits take turns, so that an impatient admin cannot slow a sale with many.
     auditing: Mutex<()>,
@@ -30,13 +33,31 @@ struct Front {
 
 type WithFront = axum::extract::State<Arc<Front>>;
 
-pub(crate) fn start(settings: &Settings, tokens: Arc<Tokens>, peers: Peers, mut api: Vec<OpenApi>) -> Peer {
-    let Settings { currency, login_ttl, .. } = *settings;
-    let front =
-        Front { peers, tokens, currency, login_ttl, failed_logins: Limiter::default(), auditing: Mutex::default() };
-    let parts = [login::routes(), buyers::routes(), shop::routes(), books::routes(), dead_letters::routes()];
-    let routes = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
-    let (routes, own_api) = routes.with_state(Arc::new(front)).split_for_parts();
+impl Front {
+    pub(crate) fn new(
+        settings: Settings,
+        peers: Peers,
+        auth: Authenticator,
+        gates: Gates,
+        controls: Arc<Controls>,
+    ) -> Self {
+        let failed_logins = Limiter::new(sellout_runtime::derive_number(&settings.secret, "failed logins"));
+        Self { settings, peers, auth, gates, controls, failed_logins, auditing: Mutex::default() }
+    }
+}
+
+pub(crate) fn serve(front: Arc<Front>, mut api: Vec<OpenApi>) -> Peer {
+    let parts = [
+        login::routes,
+        buyers::routes,
+        shop::routes,
+        books::routes,
+        dead_letters::routes,
+        preheat::routes,
+        settings::routes,
+    ];
+    let routes = parts.iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()));
+    let (routes, own_api) = routes.with_state(front).split_for_parts();
     api.push(own_api);
     Peer::new(with_fallbacks(routes.merge(docs::routes(api))))
 }

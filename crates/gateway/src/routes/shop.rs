@@ -30,7 +30,7 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
 #[utoipa::path(get, path = "/api/shop", tag = "Items", security(()),
     responses((status = 200, description = "The shop", body = Shop)))]
 async fn get_shop(State(front): WithFront) -> Json<Shop> {
-    Json(Shop { currency: front.currency, now: Time::now() })
+    Json(Shop { currency: front.settings.currency, now: Time::now() })
 }
 
 /// Stock does not know the catalogue, and would keep a misspelt SKU's units where nobody could buy them.

@@ -1,15 +1,20 @@
 //! What the gateway and the audit ask. The gateway never forwards a request here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use sellout_contract::{Finding, Order, OrderId, OrderRange, Resend, SaleLot, Sku};
+use sellout_contract::{
+    BuyerId, Finding, Order, OrderId, OrderRange, ProbeId, Resend, SaleId, SaleLot, Service, Sku, Time,
+};
+use sellout_db::Rows;
 use sellout_runtime::web::{Body, Problem};
 
 use super::{Shop, WithShop};
-use crate::store;
+use crate::rules::{Answer, Command};
+use crate::store::{self, ProbeAnswer};
 
 pub(super) fn routes() -> Router<Arc<Shop>> {
     Router::new()
@@ -17,6 +22,11 @@ pub(super) fn routes() -> Router<Arc<Shop>> {
         .route("/internal/orders", post(orders))
         .route("/internal/page-end", post(page_end))
         .route("/internal/resend", post(resend))
+        .route("/internal/gate", post(lease_gate))
+        .route("/internal/sale-buyers", post(sale_buyers))
+        .route("/internal/probe", post(send_probe))
+        .route("/internal/probe-answers", post(probe_answers))
+        .route("/internal/starting-by", post(starting_by))
         .route("/internal/lots", get(lots))
         .route("/internal/check", get(check))
 }
@@ -39,6 +49,31 @@ async fn page_end(State(shop): WithShop, Body(range): Body<OrderRange>) -> Resul
 /// Returns how many were sent again.
 async fn resend(State(shop): WithShop, Body(wanted): Body<Resend>) -> Json<u64> {
     Json(crate::resend::send_again(&shop.writer, wanted).await)
+}
+
+async fn lease_gate(State(shop): WithShop, Body(sale): Body<SaleId>) -> Result<Answer, Problem> {
+    shop.writer.submit(Command::LeaseGate(sale)).await
+}
+
+async fn sale_buyers(State(shop): WithShop, Body(sale): Body<SaleId>) -> Result<Json<Vec<BuyerId>>, Problem> {
+    Ok(Json(shop.db.read(move |tx| store::buyers_of(tx, &sale)).await?))
+}
+
+async fn send_probe(State(shop): WithShop, Body(sale): Body<SaleId>) -> Result<Answer, Problem> {
+    shop.writer.submit(Command::SendProbe(sale)).await
+}
+
+/// The latest probe that each service has answered.
+async fn probe_answers(
+    State(shop): WithShop,
+    Body(sale): Body<SaleId>,
+) -> Result<Json<BTreeMap<Service, ProbeId>>, Problem> {
+    let answers: Rows<ProbeAnswer> = shop.db.read(move |tx| tx.find([sale])).await?;
+    Ok(Json(answers.iter().map(|answer| (answer.service, answer.probe)).collect()))
+}
+
+async fn starting_by(State(shop): WithShop, Body(time): Body<Time>) -> Result<Json<Vec<(SaleId, Time)>>, Problem> {
+    Ok(Json(shop.db.read(move |tx| store::starting_between(tx, Time::now(), time)).await?))
 }
 
 async fn lots(State(shop): WithShop) -> Result<Json<Vec<SaleLot>>, Problem> {

@@ -54,6 +54,8 @@ impl IntoResponse for Answer {
             Self::Placed(placed) => placed.into_response(),
             Self::Order(order) => Json(order).into_response(),
             Self::Sale(sale) => Json(sale).into_response(),
+            Self::Gate(lease) => Json(lease).into_response(),
+            Self::Probe(id) => Json(id).into_response(),
             Self::Done => StatusCode::NO_CONTENT.into_response(),
         }
     }

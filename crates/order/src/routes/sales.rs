@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use sellout_contract::{Page, Sale, SaleId, SaleState, SaleTerms};
-use sellout_db::{Db, Tx};
+use sellout_contract::{Page, Sale, SaleId, SaleState, SaleTerms, Time};
+use sellout_db::{Db, Rows, Tx};
 use sellout_runtime::Loader;
 use sellout_runtime::web::{Admin, Body, Named, Paging, Problem, Query};
 use tokio::time::{Instant, sleep};
@@ -102,7 +102,15 @@ async fn end_sale(State(shop): WithShop, _: Admin, Named(id): Named<SaleId>) -> 
 
 impl Shop {
     async fn manage(&self, id: SaleId, action: SaleAction) -> Result<Answer, Problem> {
-        self.writer.submit(Command::Sale(id, action)).await
+        let answer = self.writer.submit(Command::Sale(id.clone(), action)).await?;
+        // An admin who is told that the sale is open can count on it: any gate that was in use has lapsed by then.
+        if matches!(&answer, Answer::Sale(sale) if sale.state == SaleState::Open) {
+            let stored: Rows<SaleRow> = self.db.read(|tx| tx.find([id])).await?;
+            let left =
+                stored.iter().filter_map(|sale| sale.gated_until).map(|until| until.millis() - Time::now().millis());
+            sleep(Duration::from_millis(left.sum::<i64>().max(0).unsigned_abs())).await;
+        }
+        Ok(answer)
     }
 
     async fn sale(&self, id: &SaleId) -> Result<Sale, Problem> {

@@ -2,15 +2,19 @@
 //!
 //! A rule checks first and changes last, so a refusal leaves nothing behind.
 
+mod gate;
 mod life;
 mod place;
+mod probe;
 mod sale;
 #[cfg(test)]
 mod tests;
 
 use std::sync::Arc;
 
-use sellout_contract::{Data, Event, EventType, ItemTerms, Order, OrderId, Precheck, Refusal, Sale, SaleId, Sku};
+use sellout_contract::{
+    Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, Precheck, Probe, ProbeId, Refusal, Sale, SaleId, Sku,
+};
 use sellout_db::Rows;
 use sellout_runtime::Batch;
 use sellout_runtime::web::Idempotent;
@@ -20,7 +24,7 @@ use utoipa::ToSchema;
 pub(crate) use self::life::Step;
 pub(crate) use self::place::Placement;
 pub(crate) use self::sale::{SaleAction, no_such_sale};
-use crate::store::{Allowance, ItemRow, OrderKey, OrderRow, SaleItemRow, SaleRow};
+use crate::store::{Allowance, ItemRow, OrderKey, OrderRow, ProbeAnswer, SaleItemRow, SaleRow};
 
 pub(crate) use self::life::no_such_order;
 
@@ -32,6 +36,9 @@ pub(crate) enum Command {
     Resend(OrderId),
     Sale(SaleId, SaleAction),
     PutItem(Sku, ItemTerms),
+    LeaseGate(SaleId),
+    SendProbe(SaleId),
+    ProbeAnswered(Arc<Probe>),
 }
 
 #[derive(Debug)]
@@ -39,6 +46,8 @@ pub(crate) enum Answer {
     Placed(Idempotent<PlacedOrder>),
     Order(Arc<Order>),
     Sale(Box<Sale>),
+    Gate(Option<Box<GateLease>>),
+    Probe(ProbeId),
     Done,
 }
 
@@ -61,6 +70,7 @@ pub(crate) struct State {
     pub(crate) allowances: Rows<Allowance>,
     pub(crate) orders: Rows<OrderRow>,
     pub(crate) keys: Rows<OrderKey>,
+    pub(crate) probe_answers: Rows<ProbeAnswer>,
 }
 
 impl Command {
@@ -75,6 +85,7 @@ impl Command {
                 let granted = event.kind == EventType::StockSetAside;
                 Some(Self::Sale(lot.sale.clone(), SaleAction::StockAnswered { lot: lot.id, granted }))
             }
+            (EventType::ProbeAnswered, Data::Probe(probe)) => Some(Self::ProbeAnswered(probe.clone())),
             _ => None,
         }
     }
@@ -92,6 +103,12 @@ impl State {
             Command::Advance(order, step) => self.advance(*order, step, batch).map(Answer::Order),
             Command::Resend(order) => self.resend(*order, batch).map(Answer::Order),
             Command::Sale(id, action) => self.manage_sale(id, action, batch).map(|sale| Answer::Sale(sale.into())),
+            Command::LeaseGate(sale) => Ok(Answer::Gate(self.lease_gate(sale, batch).map(Box::new))),
+            Command::SendProbe(sale) => self.send_probe(sale, batch).map(Answer::Probe),
+            Command::ProbeAnswered(probe) => {
+                self.note_answer(probe);
+                Ok(Answer::Done)
+            }
             Command::PutItem(sku, ItemTerms { name, price }) => {
                 self.items.put(ItemRow { sku: sku.clone(), name: name.clone(), price: *price });
                 Ok(Answer::Done)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sellout_contract::limits::MAX_AMOUNT;
 use sellout_contract::{
     BuyerId, Cart, CartLine, Code, EventType, IdempotencyKey, Line, Money, Payment, Precheck, Refusal, SaleId,
-    SaleState, Sku, Status, Time,
+    SaleItem, Sku, Status, Time,
 };
 use sellout_db::Json;
 use sellout_runtime::Batch;
@@ -92,6 +92,7 @@ impl State {
         let placed = PlacedOrder { order: announce(EventType::OrderCreated, &order, batch), precheck: order.precheck };
         batch.count(status.into(), 1);
         self.move_sale_units(&placed.order, None, batch);
+        placement.sale.iter().for_each(|sale| self.forget_gate(sale));
         let (buyer, used) = placement.key();
         self.keys.put(OrderKey { buyer, used, order_id: order.id });
         self.orders.put(order);
@@ -114,14 +115,12 @@ impl State {
 
     /// Refusals that trying again cannot mend come first, so that `all_held` is only said to someone who could win.
     fn sale_deal(&self, sale: &SaleRow, placement: &Placement, now: Time) -> Result<Deal, Refusal> {
-        let state = sale.state(now);
-        if state != SaleState::Open {
-            return Err(Code::SaleNotOpen.because(format!("the sale is {state}")));
-        }
+        sale.state(now).refusal().map_or(Ok(()), Err)?;
         let price = |sku: &Sku| Some(self.sale_items.get(&(sale.lot, sku.clone()))?.price);
         let (lines, total) = priced(&placement.cart, "this sale", price)?;
         self.check_allowance(sale, placement)?;
         self.check_units(sale, &placement.cart)?;
+        sale.check_gate(now)?;
         Ok(Deal { lines, total, status: Status::StockConfirmed, payment: sale.payment })
     }
 
@@ -145,7 +144,7 @@ impl State {
         for item in cart.lines.iter().filter_map(|line| self.sale_items.get(&(sale.lot, line.sku.clone()))) {
             let wanted = cart.units_of(&item.sku);
             if wanted > item.remaining + item.held {
-                return Err(Code::SoldOut.because(format!("too few of {:?} are left", item.sku)));
+                return Err(SaleItem::sold_out(&item.sku));
             }
             if wanted > item.remaining {
                 verdict = Err(Code::AllHeld.because(format!("unpaid orders hold the rest of {:?}", item.sku)));

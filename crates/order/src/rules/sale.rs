@@ -104,16 +104,12 @@ impl State {
             let (remaining, held, sold, released) = (quantity, 0, 0, 0);
             self.sale_items.put(SaleItemRow { lot, sku, place, price, quantity, remaining, held, sold, released });
         }
-        let sale = SaleRow {
-            id: id.clone(),
-            lot,
-            phase: Phase::Preparing,
-            paused: false,
-            per_buyer,
-            starts_at,
-            ends_at,
-            payment,
-        };
+        // The gate of a sale that was rejected may still be in use.
+        let (gated_until, buyers_version) =
+            self.sales.get(id).map_or((None, None), |old| (old.gated_until, old.buyers_version));
+        let (id, phase, paused) = (id.clone(), Phase::Preparing, false);
+        let sale =
+            SaleRow { id, lot, phase, paused, per_buyer, starts_at, ends_at, payment, gated_until, buyers_version };
         self.announce_lot(EventType::SaleCreated, &sale, batch);
         self.sales.put(sale);
         Ok(())

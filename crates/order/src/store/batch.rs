@@ -11,7 +11,7 @@ use crate::rules::{Command, Placement, SaleAction, State, Step};
 /// therefore found, and its buyer never hears "sold out".
 pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     let (mut placements, mut steps) = (Vec::<&Placement>::new(), Vec::new());
-    let (mut sale_ids, mut skus, mut resent) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut sale_ids, mut skus, mut resent, mut probed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for command in commands {
         match command {
             Command::Place(placement) => {
@@ -28,6 +28,11 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
                 if let SaleAction::Put(terms) = action {
                     skus.extend(terms.items.iter().map(|item| item.sku.clone()));
                 }
+            }
+            Command::LeaseGate(sale) | Command::SendProbe(sale) => sale_ids.push(sale),
+            Command::ProbeAnswered(probe) => {
+                sale_ids.push(&probe.sale);
+                probed.push(probe.sale.clone());
             }
             Command::PutItem(sku, _) => skus.push(sku.clone()),
         }
@@ -48,7 +53,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     orders.find_more(tx, keys.iter().map(|key| key.order_id).chain(resent))?;
 
     let sale_items = tx.find(sales.iter().map(|sale| sale.lot))?;
-    Ok(State { items: tx.find(skus)?, sales, sale_items, allowances, orders, keys })
+    Ok(State { items: tx.find(skus)?, sales, sale_items, allowances, orders, keys, probe_answers: tx.find(probed)? })
 }
 
 pub(crate) fn save(tx: &mut Tx<'_>, state: &State) -> Result<()> {
@@ -59,5 +64,6 @@ pub(crate) fn save(tx: &mut Tx<'_>, state: &State) -> Result<()> {
     state.allowances.save(tx)?;
     state.sales.save(tx)?;
     state.sale_items.save(tx)?;
+    state.probe_answers.save(tx)?;
     state.items.save(tx)
 }

@@ -121,3 +121,13 @@ pub(crate) fn overdue_sales(tx: &mut Tx<'_>, now: Time) -> Result<Vec<SaleId>> {
     const OVERDUE: &str = "SELECT id FROM {sales} WHERE phase IN ('preparing', 'ready') AND ends_at <= ? LIMIT ?";
     Ok(tx.query(OVERDUE, &[&now, &SALES_PER_READ])?.into_iter().map(|(id,)| id).collect())
 }
+
+pub(crate) fn starting_between(tx: &mut Tx<'_>, after: Time, through: Time) -> Result<Vec<(SaleId, Time)>> {
+    const STARTING: &str = "SELECT id, starts_at FROM {sales} WHERE starts_at > ? AND starts_at <= ? AND phase = 'ready' ORDER BY starts_at LIMIT ?";
+    tx.query(STARTING, &[&after, &through, &SALES_PER_READ])
+}
+
+/// Everyone who has ever had an order in the sale.
+pub(crate) fn buyers_of(tx: &mut Tx<'_>, sale: &SaleId) -> Result<Vec<BuyerId>> {
+    Ok(tx.query("SELECT buyer FROM {orders} WHERE sale = ?", &[sale])?.into_iter().map(|(buyer,)| buyer).collect())
+}

@@ -1,6 +1,6 @@
 use sellout_contract::{
-    BuyerId, ItemName, Line, Lot, LotId, LotItem, Metadata, Money, Order, OrderId, Payment, Precheck, Reason, Sale,
-    SaleId, SaleItem, SaleState, Sku, Status, Time,
+    BuyerId, ItemName, Line, Lot, LotId, LotItem, Metadata, Money, Order, OrderId, Payment, Precheck, ProbeId, Reason,
+    Sale, SaleId, SaleItem, SaleState, Service, Sku, Status, Time,
 };
 use sellout_db::{Json, Rows, enum_columns, row};
 use strum::{EnumString, IntoStaticStr};
@@ -35,6 +35,15 @@ row! {
         starts_at: Time,
         ends_at: Option<Time>,
         payment: Payment,
+        gated_until: Option<Time>,
+        buyers_version: Option<i64>,
+    }
+}
+
+row! {
+    pub(crate) struct ProbeAnswer in "probe_answers" {
+        sale: SaleId, service: Service;
+        probe: ProbeId,
     }
 }
 

@@ -37,8 +37,8 @@ pub(super) struct Instance {
 
 impl Instances {
     /// Follows the names in `urls` and checks each instance's health, until it is dropped.
-    pub(super) fn watch(service: Service, urls: Vec<Uri>) -> io::Result<Arc<Self>> {
-        let known = urls.iter().map(|url| Instance::new(url.to_string())).collect::<io::Result<_>>()?;
+    pub(super) fn watch(service: Service, urls: impl Fn() -> Vec<Uri> + Send + 'static) -> io::Result<Arc<Self>> {
+        let known = urls().iter().map(|url| Instance::new(url.to_string())).collect::<io::Result<_>>()?;
         let instances = Arc::new(Self { service, known: RwLock::new(known), turn: AtomicUsize::new(0) });
         tokio::spawn(keep_current(Arc::downgrade(&instances), urls));
         Ok(instances)
@@ -92,11 +92,13 @@ impl Instance {
     }
 }
 
-async fn keep_current(instances: Weak<Instances>, urls: Vec<Uri>) {
+async fn keep_current(instances: Weak<Instances>, urls: impl Fn() -> Vec<Uri>) {
+    let mut followed = Vec::new();
     for round in (0..CHECKS_PER_LOOKUP).cycle() {
         let Some(instances) = instances.upgrade() else { return };
-        if round == 0
-            && let Err(error) = instances.look_up(&urls).await
+        let has_changed = std::mem::replace(&mut followed, urls()) != followed;
+        if (round == 0 || has_changed)
+            && let Err(error) = instances.look_up(&followed).await
         {
             tracing::debug!(service = %instances.service, %error, "an upstream's name could not be looked up");
         }

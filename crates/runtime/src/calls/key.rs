@@ -25,7 +25,7 @@ impl CallKey {
     pub const REFUSED: HeaderName = HeaderName::from_static("sellout-call-refused");
 
     pub fn derive(secret: &Secret) -> Self {
-        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), b"calls between sellout services");
+        let tag = derive(secret, "calls between sellout services");
         let mut bearer = HeaderValue::try_from(format!("Bearer {}", hex::encode(tag))).expect("hex is a valid header");
         bearer.set_sensitive(true);
         Self(bearer)
@@ -59,4 +59,13 @@ impl CallKey {
         }
         Ok(service)
     }
+}
+
+/// A number that every process with this secret agrees on, and that tells nothing about the secret.
+pub fn derive_number(secret: &Secret, purpose: &str) -> u64 {
+    derive(secret, purpose).as_ref().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
+
+fn derive(secret: &Secret, purpose: &str) -> hmac::Tag {
+    hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), purpose.as_bytes())
 }

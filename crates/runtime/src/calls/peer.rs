@@ -57,7 +57,13 @@ impl Peer {
     where
         F: Future<Output = Response> + Send + 'static,
     {
-        Self(Arc::new(move |request| answer(request).boxed()))
+        Self::from_boxing_fn(move |request| answer(request).boxed())
+    }
+
+    pub(super) fn from_boxing_fn(
+        answer: impl Fn(PeerRequest) -> BoxFuture<'static, Response> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(answer))
     }
 
     /// The server at `base`, whose path is put before each request's.

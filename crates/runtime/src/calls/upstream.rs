@@ -1,4 +1,4 @@
-//! A service that runs in other processes.
+//! A service that may run in other processes.
 //!
 //! Every route is safe to repeat, by its idempotency key or by its nature. So a call that gets no answer is sent to
 //! another instance, even though the first may have carried it out.
@@ -14,19 +14,28 @@ use sellout_contract::{Code, Service};
 use tokio::time::timeout;
 
 use super::instances::{Instance, Instances};
-use super::{Breaker, CallKey, Peer, PeerRequest};
+use super::{CallKey, Peer, PeerRequest};
 use crate::web::{PROBLEM_CODE, Problem};
+use crate::{Breaker, Live};
 
 const MAX_TRIES: usize = 3;
 
 pub struct Upstream {
     pub service: Service,
+    pub settings: Live<UpstreamSettings>,
+    /// The instances that a registry knows, which serve unless the settings name some.
+    pub discovered: Live<Vec<Uri>>,
+    /// The service as it runs in this process, which serves unless the settings name instances.
+    pub local: Option<Peer>,
+    pub key: CallKey,
+    pub breaker: Option<Arc<Breaker>>,
+}
+
+pub struct UpstreamSettings {
     /// The base URLs of its internal ports.
     pub urls: Vec<Uri>,
-    pub key: CallKey,
     /// For each try.
     pub timeout: Duration,
-    pub breaker: Option<Arc<Breaker>>,
 }
 
 struct Balancer {
@@ -36,11 +45,20 @@ struct Balancer {
 
 impl Upstream {
     pub fn into_peer(self) -> io::Result<Peer> {
-        let balancer =
-            Arc::new(Balancer { instances: Instances::watch(self.service, self.urls.clone())?, upstream: self });
-        Ok(Peer::from_fn(move |request| {
+        let (settings, discovered) = (self.settings.clone(), self.discovered.clone());
+        let urls = move || {
+            Some(settings.load().urls.clone())
+                .filter(|urls| !urls.is_empty())
+                .unwrap_or_else(|| discovered.load().to_vec())
+        };
+        let balancer = Arc::new(Balancer { instances: Instances::watch(self.service, urls)?, upstream: self });
+        Ok(Peer::from_boxing_fn(move |request| {
+            let Upstream { local, settings, .. } = &balancer.upstream;
+            if let Some(local) = local.as_ref().filter(|_| settings.load().urls.is_empty()) {
+                return local.send(request);
+            }
             let balancer = balancer.clone();
-            async move { balancer.call(request).await.into_response() }
+            Box::pin(async move { balancer.call(request).await.into_response() })
         }))
     }
 }
@@ -99,7 +117,8 @@ impl Balancer {
                 () = instance.fell_silent.notified() => None,
             }
         } else {
-            timeout(self.upstream.timeout, fetch).await.ok()
+            let within = self.upstream.settings.load().timeout;
+            timeout(within, fetch).await.ok()
         };
         let mut answer = answered.ok_or("did not answer in time")?.map_err(|_| "cannot be reached")?;
         if answer.headers().contains_key(CallKey::REFUSED) {
@@ -117,6 +136,6 @@ impl Balancer {
 fn may_take_long(uri: &Uri) -> bool {
     let waits = uri.query().is_some_and(|query| query.split('&').any(|pair| pair.starts_with("wait=")));
     waits
-        || ["/internal/check", "/internal/entries", "/internal/holding"].contains(&uri.path())
+        || ["/internal/check", "/internal/entries", "/internal/holding", "/internal/warm"].contains(&uri.path())
         || uri.path().starts_with("/api/admin/ledgers/")
 }

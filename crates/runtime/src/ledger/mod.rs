@@ -15,7 +15,8 @@ use sellout_db::{Db, Tx};
 
 pub use self::routes::{Adjusted, EntryView, Ledger};
 pub use self::rules::{Adjustment, Claim, Command, Posting, State};
-use crate::{Batch, Host, Machine, Started};
+use crate::web::Idempotent;
+use crate::{Batch, Host, Machine, Rule, Started};
 
 /// The tables of a ledger.
 pub const TABLES_V1: &str = include_str!("../../migrations/0001_ledger.sql");
@@ -30,6 +31,11 @@ pub trait Book: Send + Sync + 'static {
 
     /// What the event means for this book, if anything.
     fn claim(&self, event: &Event) -> Option<Claim>;
+
+    /// See [`Machine::pace`].
+    fn pace(&self) -> Option<&Rule> {
+        None
+    }
 
     /// What to publish once the claim that `event` made has been taken or refused.
     fn receipt(event: &Event, taken: bool) -> Option<Event>;
@@ -49,7 +55,7 @@ pub fn start<B: Book>(host: &Host, db: &Db, book: B) -> (Started<Bookkeeper<B>>,
 
 impl<B: Book> Machine for Bookkeeper<B> {
     type Command = Command;
-    type Answer = Option<crate::web::Idempotent<Adjusted>>;
+    type Answer = Option<Idempotent<Adjusted>>;
 
     const HEARS: &'static [EventType] = B::HEARS;
     const PATIENCE: Duration = B::PATIENCE;
@@ -62,16 +68,33 @@ impl<B: Book> Machine for Bookkeeper<B> {
         command.holders().count()
     }
 
+    fn pace(&self) -> Option<&Rule> {
+        self.0.pace()
+    }
+
     fn apply(
         &self,
         tx: &mut Tx<'_>,
         commands: &[&Command],
         batch: &mut Batch<'_>,
     ) -> sellout_db::Result<Vec<Result<Self::Answer, Refusal>>> {
-        let mut state = store::load(tx, commands)?;
-        let before = state.balances.clone();
-        let outcomes = commands.iter().map(|command| state.decide::<B>(command, batch)).collect();
-        store::save(tx, &before, &state)?;
-        Ok(outcomes)
+        if commands.iter().any(|command| matches!(command, Command::Probe(_))) {
+            tx.rehearse(|tx| {
+                let mut scratch = Batch::new(batch.now, batch.serials);
+                let steps = Command::rehearsal(scratch.serials.next(scratch.now));
+                steps.iter().try_for_each(|step| apply::<B>(tx, &[step], &mut scratch).map(drop))
+            })?;
+        }
+        apply::<B>(tx, commands, batch)
     }
+}
+
+type Outcome = Result<Option<Idempotent<Adjusted>>, Refusal>;
+
+fn apply<B: Book>(tx: &mut Tx<'_>, commands: &[&Command], batch: &mut Batch<'_>) -> sellout_db::Result<Vec<Outcome>> {
+    let mut state = store::load(tx, commands)?;
+    let before = state.balances.clone();
+    let outcomes = commands.iter().map(|command| state.decide::<B>(command, batch)).collect();
+    store::save(tx, &before, &state)?;
+    Ok(outcomes)
 }

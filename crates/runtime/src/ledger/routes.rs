@@ -83,6 +83,7 @@ pub(super) fn internal<B: Book>(ledger: Ledger<B>) -> Router {
     Router::new()
         .route("/internal/balances", post(balances))
         .route("/internal/entries", post(entries))
+        .route("/internal/warm", get(warm))
         .route("/internal/check", get(check))
         .with_state(ledger)
 }
@@ -106,4 +107,8 @@ async fn entries<B: Book>(
 
 async fn check<B: Book>(State(ledger): State<Ledger<B>>) -> Result<Json<Vec<Finding>>, Problem> {
     Ok(Json(ledger.db.scan(store::check::<B>).await?))
+}
+
+async fn warm<B: Book>(State(ledger): State<Ledger<B>>) -> Result<Json<i64>, Problem> {
+    Ok(Json(ledger.db.scan(store::warm).await?))
 }

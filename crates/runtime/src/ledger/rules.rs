@@ -1,9 +1,13 @@
 //! A ledger's rules. They are pure: rows and a command in, changed rows and events out.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use sellout_contract::limits::MAX_AMOUNT;
-use sellout_contract::{AdjustmentId, BuyerId, Cause, Code, EntryState, Event, Holder, IdempotencyKey, Order, Refusal};
+use sellout_contract::{
+    AdjustmentId, BuyerId, Cause, Code, Data, EntryState, Event, EventType, Holder, IdempotencyKey, Order, OrderId,
+    Probe, Refusal,
+};
 use sellout_db::Rows;
 
 use super::store::{AdjustmentKey, Balance, EntryRow};
@@ -14,6 +18,7 @@ use crate::web::Idempotent;
 pub enum Command {
     Settle(Claim, Event),
     Adjust(Adjustment),
+    Probe(Arc<Probe>),
 }
 
 /// How an order or a sale should stand in a book.
@@ -55,13 +60,27 @@ pub struct State {
 
 impl Command {
     pub fn heard(book: &impl Book, event: &Event) -> Option<Self> {
-        Some(Self::Settle(book.claim(event)?, event.clone()))
+        match &event.data {
+            Data::Probe(probe) if event.kind == EventType::ProbeSent => Some(Self::Probe(probe.clone())),
+            _ => Some(Self::Settle(book.claim(event)?, event.clone())),
+        }
+    }
+
+    /// A claim and its give-back, which between them use every statement that orders do.
+    pub(super) fn rehearsal(order: OrderId) -> [Self; 2] {
+        let holder: Holder = order.to_string().parse().expect("an id is a valid name");
+        [false, true].map(|undone| {
+            let postings = vec![Posting { holder: holder.clone(), amount: 1, keep: 0 }];
+            let claim = Claim { cause: Cause::Order, serial: order.serial(), postings, undone, per: 1, note: None };
+            Self::Settle(claim, Event::receipt(EventType::ProbeSent, order))
+        })
     }
 
     pub(super) fn holders(&self) -> impl Iterator<Item = &Holder> {
         let (postings, changes) = match self {
             Self::Settle(claim, _) => (&claim.postings[..], None),
             Self::Adjust(adjustment) => (&[][..], Some(adjustment.changes.keys())),
+            Self::Probe(_) => (&[][..], None),
         };
         postings.iter().map(|posting| &posting.holder).chain(changes.into_iter().flatten())
     }
@@ -106,6 +125,11 @@ impl State {
     ) -> Result<Option<Idempotent<Adjusted>>, Refusal> {
         match command {
             Command::Adjust(adjustment) => self.adjust::<B>(adjustment, batch).map(Some),
+            Command::Probe(probe) => {
+                let answer = Probe { from: B::SERVICE, ..Probe::clone(probe) };
+                batch.events.push(Event { kind: EventType::ProbeAnswered, data: Data::Probe(answer.into()) });
+                Ok(None)
+            }
             Command::Settle(claim, event) => {
                 let receipt = self.settle::<B>(claim, batch).and_then(|taken| B::receipt(event, taken));
                 batch.events.extend(receipt);

@@ -46,6 +46,7 @@ pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         match command {
             Command::Settle(claim, _) => serials.push(claim.serial),
             Command::Adjust(adjustment) => keys.push((adjustment.admin.clone(), adjustment.key_hash)),
+            Command::Probe(_) => {}
         }
     }
     let balances = tx.lock(commands.iter().flat_map(|command| command.holders()).cloned())?;
@@ -74,6 +75,11 @@ pub(super) fn entries(tx: &mut Tx<'_>, range: EntryRange) -> Result<Vec<EntryRow
 /// Oldest first. An index by holder would cost every order a random write, so this rare question scans instead.
 pub(super) fn history(tx: &mut Tx<'_>, holder: &Holder, after: i64, limit: i64) -> Result<Vec<EntryRow>> {
     tx.select("WHERE serial > ? AND holder = ? ORDER BY serial LIMIT ?", &[&after, holder, &limit])
+}
+
+/// Reads every balance, which brings them into memory. Returns how many there are.
+pub(super) fn warm(tx: &mut Tx<'_>) -> Result<i64> {
+    Ok(tx.query("SELECT COUNT(amount) FROM {balances} WHERE amount >= 0", &[])?.pop().map_or(0, |(count,)| count))
 }
 
 /// Finds the balances that their entries do not add up to.

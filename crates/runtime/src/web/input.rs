@@ -3,8 +3,8 @@ use std::str::FromStr;
 
 use axum::body::{Bytes, to_bytes};
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
-use axum::http::Method;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method};
 use sellout_contract::limits::{MAX_BULK_BODY_BYTES, MAX_PAGE_ROWS, between};
 use sellout_contract::{Code, IdempotencyKey, Refusal};
 use serde::Deserialize;
@@ -105,8 +105,13 @@ impl<S: Sync> FromRequestParts<S> for Key {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let header = parts.headers.get("idempotency-key").map_or(&[][..], |value| value.as_bytes());
-        Ok(Self(IdempotencyKey::new(header)?))
+        Ok(Self::of(&parts.headers)?)
+    }
+}
+
+impl Key {
+    pub fn of(headers: &HeaderMap) -> Result<Self, Refusal> {
+        IdempotencyKey::new(headers.get("idempotency-key").map_or(&[], |value| value.as_bytes())).map(Self)
     }
 }
 

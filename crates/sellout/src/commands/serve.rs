@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::server::{Role, Server, Signals};
-use crate::settings::Settings;
+use crate::settings::Sources;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -12,10 +12,10 @@ pub(crate) struct Args {
     roles: Vec<Role>,
 }
 
-pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
+pub(crate) async fn run(args: Args, sources: Sources) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
     let roles = if args.roles.is_empty() { &Role::ALL[..] } else { &args.roles };
-    let server = Server::start(roles, &settings).await?;
+    let server = Server::start(roles, sources).await?;
     signals.stop_requested().await;
     tracing::info!("stopping once accepted work is finished");
     server.stop().await;

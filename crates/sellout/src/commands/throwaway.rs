@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::local_url;
 use crate::data_dir::generate_secret;
 use crate::server::{Role, Server};
-use crate::settings::{Auth, Settings};
+use crate::settings::{Settings, Sources};
 
 pub(super) const ANY_LOCAL_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
@@ -27,12 +27,11 @@ impl Throwaway {
     /// It takes only the limits from `real`, so that it behaves as the real shop would and can reach nothing of it.
     pub(super) async fn start(real: Settings, listen: SocketAddr) -> Result<Self> {
         let (folder, secret) = (TempDir::with_prefix("sellout-")?, generate_secret()?);
-        let Settings { currency, rate_limits, precheck, points, capacity, .. } = real;
-        let limits = Settings { currency, rate_limits, precheck, points, capacity, ..Settings::default() };
-        let auth = Auth { secret: Some(secret.clone()), ..Auth::default() };
-        let settings =
-            Settings { listen, internal_listen: ANY_LOCAL_PORT, data_dir: folder.path().into(), auth, ..limits };
-        let server = Server::start(&Role::ALL, &settings).await?;
+        let Settings { currency, rate_limits, flow, precheck, points, capacity, .. } = real;
+        let mut settings = Settings { currency, rate_limits, flow, precheck, points, capacity, ..Settings::default() };
+        (settings.listen, settings.internal_listen) = (listen, ANY_LOCAL_PORT);
+        (settings.data_dir, settings.auth.secret) = (folder.path().into(), Some(secret.clone()));
+        let server = Server::start(&Role::ALL, Sources::fixed(settings)).await?;
         let url = local_url(server.public_address().context("the gateway is not running")?);
         Ok(Self { url, secret, server, _folder: folder })
     }

@@ -2,6 +2,7 @@
 
 mod calls;
 mod databases;
+mod discovery;
 mod health;
 mod listener;
 mod plan;
@@ -20,6 +21,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::calls::InternalPort;
+use self::discovery::{Discovery, Registration};
 use self::health::Health;
 use self::listener::{Listener, Serving};
 use self::plan::Plan;
@@ -27,7 +29,7 @@ pub(crate) use self::plan::Role;
 pub(crate) use self::signals::Signals;
 use self::wiring::Wiring;
 use crate::data_dir::DataDir;
-use crate::settings::{Capacity, Settings};
+use crate::settings::{Settings, Sources, Update};
 
 /// Whatever is left after this is safe in the outboxes.
 const SETTLE_WITHIN: Duration = Duration::from_secs(10);
@@ -37,13 +39,15 @@ pub(crate) struct Server {
     internal: Serving,
     services: Vec<Running>,
     bus: Arc<dyn Bus>,
+    registration: Option<Registration>,
     stopping: CancellationToken,
     _data_dir: Option<DataDir>,
 }
 
 impl Server {
-    pub(crate) async fn start(roles: &[Role], settings: &Settings) -> Result<Self> {
-        let plan = Plan::new(roles, settings)?;
+    pub(crate) async fn start(roles: &[Role], sources: Sources) -> Result<Self> {
+        let first = Update { settings: sources.settings.clone(), report: sources.report() };
+        let (settings, plan) = (&first.settings, Plan::new(roles, &first.settings)?);
         let data_dir = plan.is_on_sqlite().then(|| DataDir::claim(&settings.data_dir)).transpose()?;
         let databases = databases::open(&plan.services).await?;
         data_dir.iter().try_for_each(DataDir::note_databases)?;
@@ -51,29 +55,38 @@ impl Server {
             (Some(secret), _) => secret.clone(),
             (None, data_dir) => data_dir.as_ref().context("`auth.secret` is needed")?.secret()?,
         };
-        let public = plan.runs_gateway.then(|| Listener::bind(settings.listen, &settings.capacity)).transpose();
-        let public = public.context("`listen` cannot be used")?;
-        // Other services keep idle connections for a time that suits the default.
-        let internal = Listener::bind(settings.internal_listen, &Capacity::default())
-            .context("`internal_listen` cannot be used")?;
+        let (public, internal) = bind(settings, &plan)?;
 
-        let (mut wiring, stopping) = (Wiring::new(settings, &secret), CancellationToken::new());
-        wiring.start_services(&databases, stopping.clone())?;
-        let public = public.map(|public| anyhow::Ok(serve_gateway(public, wiring.start_gateway()?))).transpose()?;
+        let discovery = sources.nacos.clone().map(|nacos| Discovery { nacos, advertise: settings.nacos.advertise });
+        let stopping = CancellationToken::new();
+        let mut wiring = Wiring::new(&first, &secret, discovery.as_ref(), stopping.clone());
+        wiring.start_services(&databases)?;
+        let public = match public {
+            Some(public) => Some(serve_gateway(public, wiring.start_gateway().await?)),
+            None => None,
+        };
+        let Wiring { bus, redis, services, controls, metrics, followers, .. } = wiring;
+        let following = sources.follow(move |update| followers.iter().for_each(|follower| follower(update)));
+        tokio::spawn(stopping.clone().run_until_cancelled_owned(following));
 
-        let Wiring { bus, services, breakers, metrics, .. } = wiring;
-        let probes = services.iter().map(|running| (running.service, running.probe.clone())).collect();
-        let health = Health {
+        let (probes, runs_gateway) =
+            (services.iter().map(|running| (running.service, running.probe.clone())).collect(), plan.runs_gateway);
+        let health = Arc::new(Health {
             probes,
-            runs_gateway: plan.runs_gateway,
+            runs_gateway,
             bus: bus.clone(),
-            breakers,
+            redis,
+            controls,
             metrics,
             stopping: stopping.clone(),
-        };
-        let internal = InternalPort::new(CallKey::derive(&secret), &services, health.into_peer()).serve(internal);
+        });
+        let internal = InternalPort::new(CallKey::derive(&secret), &services, health.clone().peer()).serve(internal);
         tracing::info!("health, metrics and calls between services are on http://{}", internal.address);
-        Ok(Self { public, internal, services, bus, stopping, _data_dir: data_dir })
+
+        let ports = services.iter().map(|running| (running.service.into(), internal.address));
+        let ports = ports.chain(public.iter().map(|public| ("gateway", public.address))).collect();
+        let registration = discovery.map(|discovery| discovery.register(ports, health));
+        Ok(Self { public, internal, services, bus, registration, stopping, _data_dir: data_dir })
     }
 
     pub(crate) fn public_address(&self) -> Option<SocketAddr> {
@@ -82,6 +95,9 @@ impl Server {
 
     /// Answers the requests that have arrived, delivers their events, and closes.
     pub(crate) async fn stop(self) {
+        if let Some(registration) = self.registration {
+            registration.leave().await;
+        }
         self.stopping.cancel();
         if let Some(public) = self.public {
             public.stop().await;
@@ -97,6 +113,13 @@ impl Server {
             service.stop().await;
         }
     }
+}
+
+fn bind(settings: &Settings, plan: &Plan) -> Result<(Option<Listener>, Listener)> {
+    let public = plan.runs_gateway.then(|| Listener::bind(settings.listen, &settings.capacity)).transpose();
+    // Other services keep idle connections for a time that suits the default.
+    let internal = Listener::bind(settings.internal_listen, &Settings::default().capacity);
+    Ok((public.context("`listen` cannot be used")?, internal.context("`internal_listen` cannot be used")?))
 }
 
 fn serve_gateway(listener: Listener, gateway: Gateway) -> Serving {

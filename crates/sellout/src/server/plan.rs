@@ -47,7 +47,7 @@ impl Plan {
                 "the {service} role needs `database.url` or `database.{service}_url`: SQLite is for a whole shop in one process"
             );
         }
-        if let Some(service) = remote.first().filter(|_| !local.is_empty() && settings.broker.url.is_none()) {
+        if let Some(service) = remote.first().filter(|_| !local.is_empty() && settings.broker.is_none()) {
             bail!("`broker.url` is needed, because events have to reach the {service} role in another process");
         }
         ensure!(
@@ -57,9 +57,9 @@ impl Plan {
         let runs_gateway = roles.contains(&Role::Gateway);
         for service in remote {
             let is_called = runs_gateway || (service == Service::Stock && local.contains(&Service::Order));
-            if is_called && settings.upstreams.urls_of(service).is_empty() {
+            if is_called && settings.upstreams.urls_of(service).is_empty() && settings.nacos.url.is_none() {
                 bail!(
-                    "`upstreams.{service}` is needed, because this process calls the {service} role and does not run it"
+                    "`upstreams.{service}` or `nacos.url` is needed, because this process calls the {service} role and does not run it"
                 );
             }
         }

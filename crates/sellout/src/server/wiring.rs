@@ -7,100 +7,180 @@ use prometheus_client::registry::Registry;
 use sellout_bus::{Bus, InProcess, RabbitMq};
 use sellout_contract::{Secret, Service};
 use sellout_db::Db;
-use sellout_gateway::{Gateway, Tokens};
-use sellout_runtime::{Breaker, CallKey, Host, Peer, Peers, Running, Upstream};
+use sellout_gateway::{Gateway, RateLimits, ShopLogin, Surroundings};
+use sellout_order::PrecheckControls;
+use sellout_redis::Redis;
+use sellout_runtime::{
+    Breaker, CallKey, Controls, Host, Live, Peer, Peers, Rule, Running, Upstream, UpstreamSettings, derive_number, live,
+};
 use tokio_util::sync::CancellationToken;
 
-use crate::settings::Settings;
+use super::discovery::Discovery;
+use crate::settings::{Settings, Update};
+
+pub(super) type Follower = Box<dyn Fn(&Update) + Send + Sync>;
 
 /// The roles of this process, as they are being started.
 pub(super) struct Wiring<'a> {
-    settings: &'a Settings,
+    first: &'a Update,
     secret: &'a Secret,
+    discovery: Option<&'a Discovery>,
+    stopping: CancellationToken,
     pub(super) bus: Arc<dyn Bus>,
+    pub(super) redis: Option<Redis>,
     pub(super) services: Vec<Running>,
-    pub(super) breakers: Vec<Arc<Breaker>>,
+    pub(super) controls: Arc<Controls>,
     pub(super) metrics: Registry,
+    /// Each has to be told of every edit to the settings.
+    pub(super) followers: Vec<Follower>,
 }
 
 impl<'a> Wiring<'a> {
-    pub(super) fn new(settings: &'a Settings, secret: &'a Secret) -> Self {
-        let bus: Arc<dyn Bus> = match &settings.broker.url {
+    pub(super) fn new(
+        first: &'a Update,
+        secret: &'a Secret,
+        discovery: Option<&'a Discovery>,
+        stopping: CancellationToken,
+    ) -> Self {
+        let bus: Arc<dyn Bus> = match &first.settings.broker {
             None => Arc::new(InProcess::expecting(Peers::SERVICES.len())),
-            Some(url) => {
+            Some(broker) => {
                 let hearing =
                     [sellout_order::HEARS, sellout_stock::HEARS, sellout_account::HEARS, sellout_points::HEARS];
-                Arc::new(RabbitMq::new(url.0.clone(), Peers::SERVICES.into_iter().zip(hearing).collect()))
+                Arc::new(RabbitMq::new(broker.url.0.clone(), Peers::SERVICES.into_iter().zip(hearing).collect()))
             }
         };
+        let (controls, metrics) = (Arc::default(), Registry::with_prefix("sellout"));
         Self {
-            settings,
+            first,
             secret,
+            discovery,
+            stopping,
             bus,
+            redis: None,
             services: Vec::new(),
-            breakers: Vec::new(),
-            metrics: Registry::with_prefix("sellout"),
+            controls,
+            metrics,
+            followers: Vec::new(),
         }
     }
 
-    pub(super) fn start_services(&mut self, databases: &[(Service, Db)], stopping: CancellationToken) -> Result<()> {
-        let host = Host::new(self.bus.clone(), self.settings.capacity.queue.get(), stopping, &mut self.metrics);
+    pub(super) fn start_services(&mut self, databases: &[(Service, Db)]) -> Result<()> {
+        let Settings { capacity, points, .. } = &self.first.settings;
+        let host = Host::new(
+            self.bus.clone(),
+            self.controls.clone(),
+            capacity.queue.get(),
+            self.stopping.clone(),
+            &mut self.metrics,
+        );
         // Backwards, because the order service needs stock's peer.
         for (service, db) in databases.iter().rev() {
             let running = match service {
                 Service::Order => {
-                    let precheck = &self.settings.precheck;
-                    let precheck_breaker = self.breaker("precheck", precheck.breaker_settings());
-                    let settings = sellout_order::Settings { precheck_timeout: precheck.timeout.0, precheck_breaker };
-                    sellout_order::start(&host, db, self.peer(Service::Stock, false)?, &settings)
+                    sellout_order::start(&host, db, self.peer(Service::Stock, None)?, self.precheck_controls())
                 }
-                Service::Stock => sellout_stock::start(&host, db),
+                Service::Stock => {
+                    sellout_stock::start(&host, db, self.rule("flow.deductions", |settings| settings.flow.deductions))
+                }
                 Service::Account => sellout_account::start(&host, db),
-                Service::Points => {
-                    sellout_points::start(&host, db, sellout_points::Points { per: self.settings.points.per })
-                }
+                Service::Points => sellout_points::start(&host, db, sellout_points::Points { per: points.per }),
             };
             self.services.push(running);
         }
         Ok(())
     }
 
-    pub(super) fn start_gateway(&mut self) -> Result<Gateway> {
-        let peers = Peers::SERVICES.iter().map(|&service| self.peer(service, true)).collect::<Result<Vec<_>>>()?;
-        let peers = Peers::new(|service| peers[service as usize].clone());
-        let api = vec![
-            sellout_order::openapi(),
-            sellout_stock::openapi(),
-            sellout_account::openapi(),
-            sellout_points::openapi(),
-        ];
-        let Settings { currency, auth, capacity, trusted_proxies, rate_limits, .. } = self.settings;
-        let settings = sellout_gateway::Settings {
-            currency: currency.0.0.code(),
-            login_ttl: auth.login_ttl.0,
-            body_timeout: capacity.idle_timeout.0,
-            trusted_proxies: trusted_proxies.0.iter().map(|network| network.0).collect(),
-            per_buyer: rate_limits.per_buyer,
-            per_address: rate_limits.per_address,
-            orders: rate_limits.orders,
+    pub(super) async fn start_gateway(&mut self) -> Result<Gateway> {
+        let mut peers = Vec::new();
+        for service in Peers::SERVICES {
+            let breaker = Breaker::new(service.into(), self.follow(|settings| settings.upstreams.breaker.into()));
+            peers.push(self.peer(service, Some(self.controls.add_breaker(breaker)))?);
+        }
+        let redis = self.first.settings.redis.as_ref();
+        self.redis =
+            redis.map(|redis| Redis::connect(redis.url.0.clone(), derive_number(self.secret, "keys in Redis")));
+        let settings = self.gateway_settings();
+        let surroundings = Surroundings {
+            peers: Peers::new(|service| peers[service as usize].clone()),
+            api: vec![
+                sellout_order::openapi(),
+                sellout_stock::openapi(),
+                sellout_account::openapi(),
+                sellout_points::openapi(),
+            ],
+            redis: self.redis.clone(),
+            controls: self.controls.clone(),
+            metrics: &mut self.metrics,
+            stopping: self.stopping.clone(),
         };
-        Ok(Gateway::new(settings, Tokens::new(self.secret), peers, api, &mut self.metrics))
+        Ok(Gateway::start(settings, surroundings).await)
     }
 
-    /// A service of this process is called directly, unless `upstreams` says otherwise.
-    fn peer(&mut self, service: Service, with_breaker: bool) -> Result<Peer> {
-        let upstreams = &self.settings.upstreams;
-        let urls = upstreams.urls_of(service);
-        if let Some(local) = self.services.iter().find(|running| running.service == service && urls.is_empty()) {
-            return Ok(local.peer.clone());
+    fn gateway_settings(&mut self) -> sellout_gateway::Settings {
+        let Settings { currency, auth, capacity, .. } = &self.first.settings;
+        sellout_gateway::Settings {
+            currency: currency.0.0.code(),
+            secret: self.secret.clone(),
+            login_ttl: auth.login_ttl.0,
+            body_timeout: capacity.idle_timeout.0,
+            shop_login: self.follow(|Settings { auth, .. }| ShopLogin {
+                secret: auth.buyer_secret.clone(),
+                jwks_url: auth.jwks_url.as_ref().map(|url| url.0.0.clone()),
+                issuer: auth.issuer.clone(),
+                audience: auth.audience.clone(),
+            }),
+            rate_limits: RateLimits {
+                per_buyer: self.follow(|settings| settings.rate_limits.per_buyer),
+                per_address: self.follow(|settings| settings.rate_limits.per_address),
+                orders: self.follow(|settings| settings.rate_limits.orders),
+            },
+            trusted_proxies: self
+                .follow(|settings| settings.trusted_proxies.0.iter().map(|network| network.0).collect()),
+            cors_origins: self
+                .follow(|settings| settings.cors_origins.0.iter().map(|origin| origin.0.clone()).collect()),
+            in_force: self.follow_updates(|update| update.report.clone()),
         }
-        let breaker = with_breaker.then(|| self.breaker(service.into(), upstreams.breaker_settings()));
-        let upstream =
-            Upstream { service, urls, key: CallKey::derive(self.secret), timeout: upstreams.timeout.0, breaker };
+    }
+
+    fn precheck_controls(&mut self) -> PrecheckControls {
+        let breaker = Breaker::new("precheck", self.follow(|settings| settings.precheck.breaker.into()));
+        PrecheckControls {
+            timeout: self.follow(|settings| settings.precheck.timeout.0),
+            breaker: self.controls.add_breaker(breaker),
+            flow: self.rule("flow.prechecks", |settings| settings.flow.prechecks),
+        }
+    }
+
+    fn peer(&mut self, service: Service, breaker: Option<Arc<Breaker>>) -> Result<Peer> {
+        let local = self.services.iter().find(|running| running.service == service).map(|running| running.peer.clone());
+        let discovered =
+            self.discovery.filter(|_| local.is_none()).map(|discovery| discovery.follow(service)).unwrap_or_default();
+        let settings = self.follow(move |Settings { upstreams, .. }| UpstreamSettings {
+            urls: upstreams.urls_of(service),
+            timeout: upstreams.timeout.0,
+        });
+        let upstream = Upstream { service, settings, discovered, local, key: CallKey::derive(self.secret), breaker };
         upstream.into_peer().with_context(|| format!("`upstreams.{service}` cannot be used"))
     }
 
-    fn breaker(&mut self, name: &'static str, settings: sellout_runtime::BreakerSettings) -> Arc<Breaker> {
-        self.breakers.push_mut(Arc::new(Breaker::new(name, settings))).clone()
+    fn rule(&mut self, name: &'static str, rate: fn(&Settings) -> u32) -> Arc<Rule> {
+        let rate = self.follow(rate);
+        self.controls.add_rule(Rule::new(name, rate, 0))
+    }
+
+    /// A value that keeps up with edits to the settings.
+    fn follow<T: Send + Sync + 'static>(&mut self, pick: impl Fn(&Settings) -> T + Send + Sync + 'static) -> Live<T> {
+        self.follow_updates(move |update| pick(&update.settings))
+    }
+
+    fn follow_updates<T: Send + Sync + 'static>(
+        &mut self,
+        pick: impl Fn(&Update) -> T + Send + Sync + 'static,
+    ) -> Live<T> {
+        let value = live(pick(self.first));
+        let followed = value.clone();
+        self.followers.push(Box::new(move |update| followed.store(Arc::new(pick(update)))));
+        value
     }
 }

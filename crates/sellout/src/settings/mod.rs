@@ -1,51 +1,108 @@
-//! Settings. Later wins: defaults, the file, the environment.
+//! Settings. Later wins: `defaults.toml`, the file, Nacos, the environment.
 
-mod connections;
+mod layers;
+mod sources;
 mod values;
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use config::{Config, Environment, File, FileFormat};
-use sellout_contract::{Secret, Span};
+use axum::http::Uri;
+use sellout_bus::BrokerUrl;
+use sellout_contract::{Secret, Service, Span};
+use sellout_db::Location;
+use sellout_nacos::NacosUrl;
+use sellout_redis::RedisUrl;
+use sellout_runtime::BreakerSettings;
 use serde::Deserialize;
 
-pub(crate) use self::connections::{Broker, Database, Precheck, Upstreams};
-pub(crate) use self::values::{BaseUrl, Currency, List, Network, Parsed};
+pub(crate) use self::sources::{Sources, Update};
+pub(crate) use self::values::BaseUrl;
+use self::values::{Currency, List, Network, Origin, Parsed, Share, WebUrl};
 
-const DEFAULT_FILE: &str = "sellout.toml";
-pub(crate) const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 9000);
+/// The keys, and the sections, whose edits take effect while the server runs.
+const LIVE: [&str; 10] = [
+    "auth.buyer_secret",
+    "auth.jwks_url",
+    "auth.issuer",
+    "auth.audience",
+    "upstreams.",
+    "rate_limits.",
+    "flow.",
+    "precheck.",
+    "trusted_proxies",
+    "cors_origins",
+];
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
 pub(crate) struct Settings {
     pub(crate) listen: SocketAddr,
     pub(crate) internal_listen: SocketAddr,
     pub(crate) data_dir: PathBuf,
     pub(crate) currency: Parsed<Currency>,
+    pub(crate) trusted_proxies: List<Network>,
+    pub(crate) cors_origins: List<Origin>,
     pub(crate) auth: Auth,
+    #[serde(default)]
     pub(crate) database: Database,
-    pub(crate) broker: Broker,
+    pub(crate) broker: Option<Server<BrokerUrl>>,
+    pub(crate) redis: Option<Server<RedisUrl>>,
+    pub(crate) nacos: Nacos,
     pub(crate) upstreams: Upstreams,
     pub(crate) rate_limits: RateLimits,
-    pub(crate) trusted_proxies: List<Network>,
+    pub(crate) flow: Flow,
     pub(crate) precheck: Precheck,
     pub(crate) points: Points,
     pub(crate) capacity: Capacity,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
 pub(crate) struct Auth {
     pub(crate) secret: Option<Secret>,
     pub(crate) login_ttl: Span,
+    pub(crate) buyer_secret: Option<Secret>,
+    pub(crate) jwks_url: Option<Parsed<WebUrl>>,
+    pub(crate) issuer: Option<String>,
+    pub(crate) audience: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(crate) struct Database {
+    url: Option<Parsed<Location>>,
+    order_url: Option<Parsed<Location>>,
+    stock_url: Option<Parsed<Location>>,
+    account_url: Option<Parsed<Location>>,
+    points_url: Option<Parsed<Location>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
+#[serde(bound = "Parsed<Url>: Deserialize<'de>")]
+pub(crate) struct Server<Url> {
+    pub(crate) url: Parsed<Url>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Nacos {
+    pub(crate) url: Option<Parsed<NacosUrl>>,
+    namespace: String,
+    group: String,
+    data_id: String,
+    /// The address at which others reach this process.
+    pub(crate) advertise: Option<std::net::IpAddr>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Upstreams {
+    order: List<BaseUrl>,
+    stock: List<BaseUrl>,
+    account: List<BaseUrl>,
+    points: List<BaseUrl>,
+    pub(crate) timeout: Span,
+    pub(crate) breaker: Breaker,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct RateLimits {
     pub(crate) per_buyer: u32,
     pub(crate) per_address: u32,
@@ -53,72 +110,69 @@ pub(crate) struct RateLimits {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
+pub(crate) struct Flow {
+    pub(crate) prechecks: u32,
+    pub(crate) deductions: u32,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Precheck {
+    pub(crate) timeout: Span,
+    pub(crate) breaker: Breaker,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(crate) struct Breaker {
+    window: NonZeroUsize,
+    error_share: Share,
+    slow_share: Share,
+    slow_call: Span,
+    probe_every: Span,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Points {
     pub(crate) per: NonZeroU32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
 pub(crate) struct Capacity {
     pub(crate) queue: NonZeroUsize,
     pub(crate) connections: NonZeroUsize,
     pub(crate) idle_timeout: Span,
 }
 
-macro_rules! defaults {
-    ($($section:ident { $($key:ident: $value:expr),* $(,)? })*) => {$(
-        impl Default for $section {
-            fn default() -> Self {
-                Self { $($key: $value),* }
-            }
-        }
-    )*};
-}
-
-defaults! {
-    Settings {
-        listen: DEFAULT_LISTEN,
-        internal_listen: SocketAddr::new(DEFAULT_LISTEN.ip(), 9001),
-        data_dir: "./sellout-data".into(),
-        currency: Parsed(Currency(iso_currency::Currency::USD)),
-        auth: Auth::default(),
-        database: Database::default(),
-        broker: Broker::default(),
-        upstreams: Upstreams::default(),
-        rate_limits: RateLimits::default(),
-        trusted_proxies: List::default(),
-        precheck: Precheck::default(),
-        points: Points::default(),
-        capacity: Capacity::default(),
-    }
-    Auth { secret: None, login_ttl: Span(Duration::from_secs(3600)) }
-    RateLimits { per_buyer: 20, per_address: 0, orders: 0 }
-    Points { per: const { NonZeroU32::new(100).unwrap() } }
-    Capacity {
-        queue: const { NonZeroUsize::new(8192).unwrap() },
-        connections: const { NonZeroUsize::new(50_000).unwrap() },
-        idle_timeout: Span(Duration::from_secs(15)),
+impl Default for Settings {
+    fn default() -> Self {
+        layers::Layers::default().resolve().expect("the defaults are valid")
     }
 }
 
-impl Settings {
-    pub(crate) fn load(named: Option<&Path>) -> Result<Self> {
-        let path = named.unwrap_or(Path::new(DEFAULT_FILE));
-        let file = File::from(path).format(FileFormat::Toml).required(named.is_some());
-        let in_file = || format!("in {}", path.display());
-        let file = Config::builder().add_source(file).build().with_context(in_file)?;
+impl Database {
+    pub(crate) fn location_of(&self, service: Service) -> Option<Location> {
+        let own = [&self.order_url, &self.stock_url, &self.account_url, &self.points_url][service as usize];
+        own.as_ref().or(self.url.as_ref()).map(|url| url.0.clone())
+    }
+}
 
-        // Only the file is checked for unknown keys: orchestrators put variables such as SELLOUT_PORT in the environment.
-        let mut unknown = Vec::new();
-        let _: Self =
-            serde_ignored::deserialize(file.clone(), |key| unknown.push(format!("`{key}`"))).with_context(in_file)?;
-        if !unknown.is_empty() {
-            bail!("{}: there is no setting {}", in_file(), unknown.join(" or "));
+impl Upstreams {
+    pub(crate) fn urls_of(&self, service: Service) -> Vec<Uri> {
+        [&self.order, &self.stock, &self.account, &self.points][service as usize]
+            .0
+            .iter()
+            .map(|url| url.0.clone())
+            .collect()
+    }
+}
+
+impl From<Breaker> for BreakerSettings {
+    fn from(Breaker { window, error_share, slow_share, slow_call, probe_every }: Breaker) -> Self {
+        Self {
+            window,
+            error_share: error_share.0,
+            slow_share: slow_share.0,
+            slow_call: slow_call.0,
+            probe_every: probe_every.0,
         }
-
-        let environment = Environment::with_prefix("SELLOUT").prefix_separator("_").separator("__").ignore_empty(true);
-        let all = Config::builder().add_source(file).add_source(environment).build()?;
-        all.try_deserialize().context("in the SELLOUT_ environment variables")
     }
 }

@@ -24,6 +24,14 @@ pub(crate) struct Currency(pub(crate) iso_currency::Currency);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Network(pub(crate) IpNet);
 
+/// An `http` or `https` URL.
+#[derive(Clone, Debug)]
+pub(crate) struct WebUrl(pub(crate) Uri);
+
+/// As a browser writes it in an `Origin` header, or `*`.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin(pub(crate) String);
+
 /// An `http` or `https` URL that paths are appended to.
 #[derive(Clone, Debug)]
 pub(crate) struct BaseUrl(pub(crate) Uri);
@@ -32,12 +40,6 @@ pub(crate) struct BaseUrl(pub(crate) Uri);
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "f64")]
 pub(crate) struct Share(pub(crate) f64);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
 
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
@@ -81,15 +83,32 @@ impl FromStr for Network {
     }
 }
 
+impl FromStr for WebUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = text.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
+        url.map(Self).ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))
+    }
+}
+
 impl FromStr for BaseUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = text
-            .parse()
-            .ok()
-            .filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none());
-        url.map(Self).ok_or_else(|| format!("{text:?} is not a URL such as http://127.0.0.1:9001"))
+        let WebUrl(url) = text.parse()?;
+        if url.query().is_some() { Err(format!("{text:?} must not have a query")) } else { Ok(Self(url)) }
+    }
+}
+
+impl FromStr for Origin {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text != "*" && text.parse::<BaseUrl>()?.0.path() != "/" {
+            return Err(format!("{text:?} has a path, and an origin has none"));
+        }
+        Ok(Self(text.trim_end_matches('/').to_ascii_lowercase()))
     }
 }
 

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Live;
+
 #[derive(Clone, Copy, Debug)]
 pub struct BreakerSettings {
     /// How many of the latest calls are looked at. It opens only once it has seen half as many.
@@ -21,7 +23,7 @@ pub struct BreakerSettings {
 
 pub struct Breaker {
     pub name: &'static str,
-    settings: BreakerSettings,
+    settings: Live<BreakerSettings>,
     state: Mutex<State>,
 }
 
@@ -46,7 +48,7 @@ pub struct Permit<'a> {
 }
 
 impl Breaker {
-    pub fn new(name: &'static str, settings: BreakerSettings) -> Self {
+    pub fn new(name: &'static str, settings: Live<BreakerSettings>) -> Self {
         Self { name, settings, state: Mutex::new(State::Closed(VecDeque::new())) }
     }
 
@@ -64,18 +66,19 @@ impl Breaker {
             State::Closed(_) => false,
             State::Open { probe_at } if now < *probe_at => return None,
             State::Open { probe_at } => {
-                *probe_at = now + self.settings.probe_every;
+                *probe_at = now + self.settings.load().probe_every;
                 true
             }
         };
         Some(Permit { breaker: self, is_probe, began: now })
     }
+}
 
+impl BreakerSettings {
     fn is_too_bad(&self, calls: &VecDeque<Outcome>) -> bool {
         let share = |is_bad: fn(&&Outcome) -> bool| calls.iter().filter(is_bad).count() as f64 / calls.len() as f64;
-        calls.len() >= self.settings.window.get().div_ceil(2)
-            && (share(|call| call.failed) >= self.settings.error_share
-                || share(|call| call.slow) >= self.settings.slow_share)
+        calls.len() >= self.window.get().div_ceil(2)
+            && (share(|call| call.failed) >= self.error_share || share(|call| call.slow) >= self.slow_share)
     }
 }
 
@@ -92,13 +95,14 @@ impl Permit<'_> {
 
     fn finish_at(self, failed: bool, now: Instant) {
         let Breaker { name, settings, state } = self.breaker;
+        let settings = settings.load();
         let outcome = Outcome { failed, slow: now - self.began >= settings.slow_call };
         let mut state = state.lock();
         match &mut *state {
             State::Closed(calls) => {
                 calls.push_front(outcome);
                 calls.truncate(settings.window.get());
-                if outcome != GOOD && self.breaker.is_too_bad(calls) {
+                if outcome != GOOD && settings.is_too_bad(calls) {
                     *state = State::Open { probe_at: now + settings.probe_every };
                     tracing::warn!("the {name} breaker has opened");
                 }
@@ -124,7 +128,7 @@ mod tests {
         let window = NonZeroUsize::new(6).unwrap();
         let settings =
             BreakerSettings { window, error_share: 0.5, slow_share: 0.8, slow_call: SECOND, probe_every: SECOND * 5 };
-        let (breaker, mut now) = (Breaker::new("test", settings), Instant::now());
+        let (breaker, mut now) = (Breaker::new("test", crate::live(settings)), Instant::now());
         let call = |letter| {
             if letter == '.' {
                 now += settings.probe_every;

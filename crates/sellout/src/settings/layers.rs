@@ -1,0 +1,107 @@
+//! Lays the sources of settings over each other, and says which one each value came from.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use config::{Config, Environment, File, FileFormat};
+use sellout_gateway::SettingInForce;
+use serde_json::Value;
+
+use super::{LIVE, Settings};
+
+const HIDDEN: &str = "(hidden)";
+
+#[derive(Clone, Default)]
+pub(super) struct Layers {
+    pub(super) file: Config,
+    pub(super) nacos: Config,
+    pub(super) environment: Config,
+}
+
+/// Reads one source by itself, so that a mistake is blamed on it even where a later one would cover it up.
+pub(super) fn from_toml(text: &str) -> Result<Config> {
+    let layer =
+        Config::builder().add_source(File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Toml)).build();
+    // The parser's message goes on to quote the line, which may hold a secret.
+    let layer = layer.map_err(|error| anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))?;
+    let (_, unknown) = read(&[&defaults(), &layer])?;
+    if !unknown.is_empty() {
+        bail!("there is no setting `{}`", unknown.join("` or `"));
+    }
+    Ok(layer)
+}
+
+/// Unknown variables are no error: orchestrators set some of their own, such as `SELLOUT_PORT`.
+pub(super) fn from_environment() -> Result<Config> {
+    let variables = Environment::with_prefix("SELLOUT").prefix_separator("_").separator("__").ignore_empty(true);
+    let layer = Config::builder().add_source(variables).build()?;
+    read(&[&defaults(), &layer]).context("in the SELLOUT_ environment variables")?;
+    Ok(layer)
+}
+
+impl Layers {
+    pub(super) fn resolve(&self) -> Result<Settings> {
+        let (settings, _) = read(&[&defaults(), &self.file, &self.nacos, &self.environment])?;
+        let auth = &settings.auth;
+        ensure!(
+            auth.buyer_secret.is_none() || auth.buyer_secret != auth.secret,
+            "`auth.buyer_secret` must differ from `auth.secret`, which makes admins"
+        );
+        Ok(settings)
+    }
+
+    /// Every setting that has a value. Secrets are still in it: see [`hide_secrets`].
+    pub(super) fn describe(&self) -> Result<BTreeMap<String, SettingInForce>> {
+        let (defaults, mut described) = (defaults(), BTreeMap::new());
+        let (_, unknown) = read(&[&defaults, &self.environment])?;
+        for (source, layer) in
+            [("default", &defaults), ("file", &self.file), ("nacos", &self.nacos), ("environment", &self.environment)]
+        {
+            flatten(String::new(), layer.clone().try_deserialize()?, &mut |key, value| {
+                let live = LIVE.iter().any(|live| key.starts_with(live));
+                described.insert(key, SettingInForce { value, source, live });
+            });
+        }
+        described
+            .retain(|key, _| !unknown.iter().any(|unknown| key == unknown || key.starts_with(&format!("{unknown}."))));
+        Ok(described)
+    }
+}
+
+pub(super) fn hide_secrets(key: &str, value: &Value) -> Value {
+    match value {
+        _ if key.ends_with("secret") => HIDDEN.into(),
+        Value::Array(values) => values.iter().map(|value| hide_secrets(key, value)).collect(),
+        Value::String(text) if let Some((scheme, rest)) = text.split_once("://") => {
+            // A password may stand before the host, or among the parameters.
+            let rest = rest.rsplit_once('@').map_or_else(|| rest.to_owned(), |(_, host)| format!("{HIDDEN}@{host}"));
+            let rest = rest.split_once('?').map_or_else(|| rest.clone(), |(address, _)| format!("{address}?{HIDDEN}"));
+            format!("{scheme}://{rest}").into()
+        }
+        other => other.clone(),
+    }
+}
+
+fn defaults() -> Config {
+    let text = File::from_str(include_str!("defaults.toml"), FileFormat::Toml);
+    Config::builder().add_source(text).build().expect("the defaults are TOML")
+}
+
+/// Also gives the keys that are no settings.
+fn read(layers: &[&Config]) -> Result<(Settings, Vec<String>)> {
+    let merged =
+        layers.iter().fold(Config::builder(), |merged, layer| merged.add_source(Config::clone(layer))).build()?;
+    let mut unknown = Vec::new();
+    let settings = serde_ignored::deserialize(merged, |key| unknown.push(key.to_string().replace(".?", "")))?;
+    Ok((settings, unknown))
+}
+
+fn flatten(key: String, value: Value, each: &mut impl FnMut(String, Value)) {
+    match value {
+        Value::Object(fields) => fields.into_iter().for_each(|(name, value)| {
+            flatten(if key.is_empty() { name } else { format!("{key}.{name}") }, value, each);
+        }),
+        Value::Null => {}
+        value => each(key, value),
+    }
+}
