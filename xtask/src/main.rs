@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod outage;
 mod stack;
 mod test;
 
@@ -7,6 +8,8 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
+
+use crate::stack::Stack;
 
 #[derive(Parser)]
 enum Task {
@@ -23,6 +26,12 @@ enum Task {
         #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=8))]
         copies: u8,
     },
+    /// Measure a long broker outage under load, and the drain afterwards
+    Outage {
+        /// How long the broker is down
+        #[arg(long, default_value_t = 70)]
+        seconds: u64,
+    },
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -34,8 +43,10 @@ async fn main() -> Result<()> {
         Task::Test { part, filter } => {
             test::run(part.as_ref().map_or(test::Part::value_variants(), std::slice::from_ref), filter.as_deref())
         }
+        Task::Outage { seconds } => outage::run(Stack::start(1)?, seconds),
         Task::Stack { copies } => {
-            let _stack = stack::start(copies.into())?;
+            let stack = Stack::start(copies.into())?;
+            stack.describe();
             tokio::select! { _ = interrupt.recv() => Ok(()), _ = terminate.recv() => Ok(()) }
         }
     }
@@ -56,7 +67,7 @@ fn cargo(arguments: &str) -> Command {
 fn succeed(command: &mut Command) -> Result<()> {
     ensure!(
         command.status()?.success(),
-        "`cargo {}` failed",
+        "the command with the arguments `{}` failed",
         command.get_args().collect::<Vec<_>>().join(" ".as_ref()).display()
     );
     Ok(())

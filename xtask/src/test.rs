@@ -1,10 +1,10 @@
 use anyhow::Result;
-use sellout_testbed::{Postgres, Program, RabbitMq};
+use sellout_testbed::{Nacos, Postgres, Program, RabbitMq, without_network};
 
 use crate::{cargo, succeed};
 
 /// The black-box tests take one each.
-const VIRTUAL_HOSTS: usize = 64;
+const VIRTUAL_HOSTS: usize = 80;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum Part {
@@ -16,6 +16,8 @@ pub(crate) enum Part {
     Split,
     /// The tests that start and break servers of their own
     Servers,
+    /// Those that start Nacos, in a network namespace with loopback only
+    Nacos,
 }
 
 pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
@@ -26,9 +28,16 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
         eprintln!("\n== {part:?} ==");
         let black_box = || cargo("test --workspace --locked --test shop --");
         match part {
-            Part::Quick => succeed(cargo("test --workspace --locked --").args(filter))?,
-            Part::Servers => {
-                succeed(cargo("test --workspace --locked --tests --no-fail-fast -- --ignored").args(filter))?
+            Part::Quick => succeed(cargo("test --workspace --locked --no-fail-fast --").args(filter))?,
+            Part::Servers => succeed(
+                cargo("test --workspace --locked --tests --no-fail-fast -- --ignored --skip nacos::").args(filter),
+            )?,
+            Part::Nacos => {
+                Nacos::install()?;
+                succeed(&mut cargo("test --workspace --locked --test shop --no-run"))?;
+                succeed(&mut without_network(
+                    black_box().arg("--ignored").arg(format!("nacos::{}", filter.unwrap_or_default())),
+                )?)?;
             }
             Part::Instances => {
                 succeed(black_box().args(filter).env("SELLOUT_TEST_POSTGRES", Postgres::start()?.url()))?

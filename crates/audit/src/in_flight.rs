@@ -9,34 +9,35 @@ use tokio::time::{Instant, sleep};
 
 const WAIT_FOR_DELIVERY: Duration = Duration::from_secs(2);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
-/// A broker does not say what its consumers have in hand, so they are given this long to finish it.
-const TIME_IN_HAND: Duration = Duration::from_secs(2);
+/// A message may be between the broker and its consumer.
+const TIME_ON_THE_WAY: Duration = Duration::from_secs(1);
+/// A broker does not say what its consumers have in hand. One that is frozen or cannot write has let go by this time.
+const TIME_IN_HAND: Duration = Duration::from_secs(20);
 
-/// Whether every event that is in flight now arrives in good time. Newer events do not matter.
-pub(crate) async fn all_delivered(peers: &Peers) -> Result<bool, Refusal> {
+/// Waits for every event that is in flight now, whatever newer ones do. `None` if they do not arrive in good time.
+///
+/// Otherwise it gives how much longer one of them could be somewhere that cannot be seen.
+pub(crate) async fn wait_for_delivery(peers: &Peers) -> Result<Option<Duration>, Refusal> {
     let (deadline, waiting) = (Instant::now() + WAIT_FOR_DELIVERY, backlogs(peers).await?);
     while !backlogs(peers).await?.iter().zip(&waiting).all(|(now, then)| now.has_passed(then)) {
         if !may_look_again(deadline).await {
-            return Ok(false);
+            return Ok(None);
         }
     }
     // Those events are with the bus now. A queue that is seen empty from here on has passed them on.
-    let mut through_a_broker = false;
+    let mut unseen_for = Duration::ZERO;
     for service in Peers::SERVICES {
-        loop {
+        unseen_for = unseen_for.max(loop {
             match peers[service].get("/internal/holding").await? {
-                Holding::Maybe if may_look_again(deadline).await => continue,
-                Holding::Maybe => return Ok(false),
-                Holding::NoneSeen => through_a_broker = true,
-                Holding::Never => {}
+                Holding::Maybe if may_look_again(deadline).await => {}
+                Holding::Maybe => return Ok(None),
+                Holding::Elsewhere => break TIME_IN_HAND,
+                Holding::NoneSeen => break TIME_ON_THE_WAY,
+                Holding::Never => break Duration::ZERO,
             }
-            break;
-        }
+        });
     }
-    if through_a_broker {
-        sleep(TIME_IN_HAND).await;
-    }
-    Ok(true)
+    Ok(Some(unseen_for))
 }
 
 async fn may_look_again(deadline: Instant) -> bool {

@@ -9,15 +9,18 @@ mod in_flight;
 mod section;
 mod verdict;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
 use sellout_contract::{AuditReport, Finding, OrderId, Refusal, Resend, Service};
 use sellout_runtime::Peers;
+use tokio::time::{Instant, sleep};
 
-use crate::in_flight::all_delivered;
+use crate::in_flight::wait_for_delivery;
 use crate::section::Section;
 use crate::verdict::Verdict;
 
+const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(500);
 const MAX_FINDINGS: usize = 1000;
 /// Beyond these, what lags is counted as unsettled without a second look, so that memory stays flat.
 const MAX_SUSPECTS: usize = 50_000;
@@ -37,7 +40,9 @@ pub async fn repair(peers: &Peers) -> Result<AuditReport, Refusal> {
         let left = report.findings.len() as u64 + report.findings_omitted + report.unsettled;
         fruitless_rounds += u32::from(left >= fewest);
         fewest = fewest.min(left);
-        if missed.is_empty() || fruitless_rounds == MAX_FRUITLESS_ROUNDS {
+        // What was sent again may still be on its way, with more behind it that has not been looked at yet.
+        let is_done = missed.is_empty() && (resent == 0 || report.unsettled == 0);
+        if is_done || fruitless_rounds == MAX_FRUITLESS_ROUNDS {
             return Ok(AuditReport { resent: Some(resent), ..report });
         }
         for resend in missed {
@@ -49,7 +54,7 @@ pub async fn repair(peers: &Peers) -> Result<AuditReport, Refusal> {
 struct Audit<'a> {
     peers: &'a Peers,
     report: AuditReport,
-    suspects: Vec<(Section, HashSet<Finding>)>,
+    suspects: Vec<(Section, BTreeSet<Finding>)>,
     suspect_count: usize,
     /// The findings that sending again could mend, section by section.
     missed: Vec<Resend>,
@@ -77,7 +82,7 @@ impl<'a> Audit<'a> {
     async fn compare(&mut self, section: Section) -> Result<Option<OrderId>, Refusal> {
         let compared = section.compare(self.peers).await?;
         self.report.orders_checked += compared.orders;
-        let mut lagging = HashSet::new();
+        let mut lagging = BTreeSet::new();
         for verdict in compared.verdicts {
             match verdict {
                 Verdict::Disagrees(finding) => self.find(finding),
@@ -93,33 +98,48 @@ impl<'a> Audit<'a> {
         Ok(compared.next)
     }
 
+    /// Looks at the suspects until each has moved on, or has stood still for longer than any event could be on its way.
     async fn look_again(&mut self) -> Result<(), Refusal> {
-        if self.suspects.is_empty() {
-            return Ok(());
-        }
-        let nothing_in_flight = all_delivered(self.peers).await?;
-        for (section, before) in std::mem::take(&mut self.suspects) {
-            let (suspected, mut unsettled, mut missed) = (subjects(&before), HashSet::new(), BTreeSet::new());
-            for verdict in section.compare(self.peers).await?.verdicts {
-                match verdict {
-                    Verdict::Lags(finding) if nothing_in_flight && before.contains(&finding) => {
-                        missed.insert(finding.subject.clone());
-                        self.find(Finding {
-                            detail: format!("{}, and nothing is on its way", finding.detail),
-                            ..finding
-                        });
-                    }
-                    Verdict::Lags(finding) if suspected.contains(&*finding.subject) => {
-                        _ = unsettled.insert(finding.subject)
-                    }
-                    Verdict::Disagrees(finding) if suspected.contains(&*finding.subject) => self.find(finding),
-                    Verdict::Lags(_) | Verdict::Disagrees(_) => {}
+        let mut quiet_since = None;
+        while !self.suspects.is_empty() {
+            let unseen_for = wait_for_delivery(self.peers).await?;
+            let quiet_for = quiet_since.get_or_insert_with(Instant::now).elapsed();
+            for (section, before) in std::mem::take(&mut self.suspects) {
+                let unmoved = self.unmoved(section, &before).await?;
+                match unseen_for {
+                    _ if unmoved.is_empty() => {}
+                    None => self.report.unsettled += subjects(&unmoved).len() as u64,
+                    Some(unseen_for) if quiet_for < unseen_for => self.suspects.push((section, unmoved)),
+                    Some(_) => self.convict(section, unmoved),
                 }
             }
-            self.report.unsettled += unsettled.len() as u64;
-            self.missed.extend(section.resend(&missed));
+            if !self.suspects.is_empty() {
+                sleep(LOOK_AGAIN_AFTER).await;
+            }
         }
         Ok(())
+    }
+
+    /// Those of `before` that look just the same now. The others have settled, or are unsettled and moving.
+    async fn unmoved(&mut self, section: Section, before: &BTreeSet<Finding>) -> Result<BTreeSet<Finding>, Refusal> {
+        let (suspected, mut unmoved, mut moving) = (subjects(before), BTreeSet::new(), BTreeSet::new());
+        for verdict in section.compare(self.peers).await?.verdicts {
+            match verdict {
+                Verdict::Lags(finding) if before.contains(&finding) => _ = unmoved.insert(finding),
+                Verdict::Lags(finding) if suspected.contains(&*finding.subject) => _ = moving.insert(finding),
+                Verdict::Disagrees(finding) if suspected.contains(&*finding.subject) => self.find(finding),
+                Verdict::Lags(_) | Verdict::Disagrees(_) => {}
+            }
+        }
+        self.report.unsettled += subjects(&moving).difference(&subjects(&unmoved)).count() as u64;
+        Ok(unmoved)
+    }
+
+    fn convict(&mut self, section: Section, missed: BTreeSet<Finding>) {
+        self.missed.push(section.resend(subjects(&missed)));
+        for finding in missed {
+            self.find(Finding { detail: format!("{}, and nothing is on its way", finding.detail), ..finding });
+        }
     }
 
     fn find(&mut self, finding: Finding) {
@@ -131,6 +151,6 @@ impl<'a> Audit<'a> {
     }
 }
 
-fn subjects(findings: &HashSet<Finding>) -> HashSet<&str> {
+fn subjects(findings: &BTreeSet<Finding>) -> BTreeSet<&str> {
     findings.iter().map(|finding| &*finding.subject).collect()
 }

@@ -36,13 +36,13 @@ impl Section {
     }
 
     /// Asks for these subjects of this section's findings to be sent again.
-    pub(crate) fn resend(self, subjects: &BTreeSet<String>) -> Option<Resend> {
+    pub(crate) fn resend(self, subjects: BTreeSet<&str>) -> Resend {
         let mut resend = Resend::default();
         match self {
             Self::Lots => resend.sales.extend(subjects.iter().flat_map(|sale| sale.parse())),
             Self::Orders { .. } => resend.orders.extend(subjects.iter().flat_map(|order| order.parse::<OrderId>())),
         }
-        (!subjects.is_empty()).then_some(resend)
+        resend
     }
 
     pub(crate) async fn compare(self, peers: &Peers) -> Result<Compared, Refusal> {

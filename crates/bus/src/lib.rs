@@ -70,6 +70,9 @@ pub trait Sink: Send + Sync {
 pub trait Receiver: Sink {
     fn service(&self) -> Service;
 
+    /// Fails while it could not store anything.
+    async fn check(&self) -> Result<(), Undelivered>;
+
     /// Keeps what can never be handled, for an admin to look at.
     async fn park(&self, letters: Vec<Letter>) -> Result<(), Undelivered>;
 }

@@ -54,6 +54,10 @@ impl Receiver for Listener {
         self.service
     }
 
+    async fn check(&self) -> Result<(), Undelivered> {
+        self.deliver(&[]).await
+    }
+
     async fn park(&self, letters: Vec<Letter>) -> Result<(), Undelivered> {
         assert_eq!(letters, [], "nothing here is unreadable, and an outage parks nothing");
         Ok(())

@@ -69,8 +69,10 @@ pub struct Backlog {
 pub enum Holding {
     /// This bus hands events straight to their receivers.
     Never,
-    /// Its queue is empty. Another instance may still have some in hand.
+    /// Its queue is empty, and only this process consumes it.
     NoneSeen,
+    /// Its queue is empty, but another process may have some in hand.
+    Elsewhere,
     /// Some wait, or the broker cannot be asked.
     Maybe,
 }
@@ -134,7 +136,7 @@ impl fmt::Display for AuditReport {
 }
 
 /// Something that the books disagree about.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub book: Service,
     /// The order id, sale, SKU or buyer concerned.

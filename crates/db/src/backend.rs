@@ -6,8 +6,10 @@ pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Cells) -> Result<()>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
-    /// One snapshot, however long it takes.
+    /// Sees one snapshot.
     Read,
+    /// Like `Read`, and may take as long as it needs.
+    Scan,
     /// Sees what others have committed, and is on disk when its commit returns.
     Write,
 }

@@ -39,9 +39,14 @@ pub struct Db(Arc<Shared>);
 
 struct Shared {
     backend: Box<dyn Backend>,
-    idle_readers: Mutex<Vec<Connection>>,
-    reader_permits: Arc<Semaphore>,
-    scan_permit: Arc<Semaphore>,
+    readers: Arc<Pool>,
+    scanner: Arc<Pool>,
+}
+
+struct Pool {
+    access: Access,
+    idle: Mutex<Vec<Connection>>,
+    permits: Arc<Semaphore>,
 }
 
 impl Db {
@@ -51,8 +56,9 @@ impl Db {
             Location::Folder(folder) => Box::new(Sqlite::new(folder, schema)),
             Location::Postgres(url) => Box::new(Postgres::new(url.clone(), schema)),
         };
-        let [reader_permits, scan_permit] = [READERS, 1].map(|permits| Arc::new(Semaphore::new(permits)));
-        Self(Arc::new(Shared { backend, idle_readers: Mutex::default(), reader_permits, scan_permit }))
+        let pool =
+            |access, size| Arc::new(Pool { access, idle: Mutex::default(), permits: Arc::new(Semaphore::new(size)) });
+        Self(Arc::new(Shared { backend, readers: pool(Access::Read, READERS), scanner: pool(Access::Scan, 1) }))
     }
 
     /// Refuses data that a newer version wrote, and changes nothing.
@@ -80,7 +86,7 @@ impl Db {
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.read_in_turn(&self.0.reader_permits, work).await
+        self.read_in_turn(self.0.readers.clone(), work).await
     }
 
     /// Like `read`, for work that goes through a whole table. Scans take turns, and never keep a look-up waiting.
@@ -88,23 +94,23 @@ impl Db {
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.read_in_turn(&self.0.scan_permit, work).await
+        self.read_in_turn(self.0.scanner.clone(), work).await
     }
 
     async fn read_in_turn<T: Send + 'static>(
         &self,
-        permits: &Arc<Semaphore>,
+        pool: Arc<Pool>,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let permit = permits.clone().acquire_owned().await;
+        let permit = pool.permits.clone().acquire_owned().await;
         let shared = self.0.clone();
         let task = tokio::task::spawn_blocking(move || {
             let _permit = permit;
-            let idle = shared.idle_readers.lock().pop();
-            let mut reader = idle.map_or_else(|| shared.backend.connect(Access::Read).map(Connection::new), Ok)?;
+            let idle = pool.idle.lock().pop();
+            let mut reader = idle.map_or_else(|| shared.backend.connect(pool.access).map(Connection::new), Ok)?;
             let outcome = reader.transaction(work);
             if reader.is_sound() {
-                shared.idle_readers.lock().push(reader);
+                pool.idle.lock().push(reader);
             }
             outcome
         });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sellout_contract::{Cart, Code, Precheck, Refusal, Sku};
 use sellout_runtime::{Breaker, Live, Loader, Peer, Rule};
@@ -37,8 +37,9 @@ impl StockView {
     /// The units of each SKU that ordinary orders can take, or `None` if stock does not say in time.
     pub(crate) async fn available(&self, skus: Vec<Sku>) -> Option<Arc<BTreeMap<Sku, i64>>> {
         let (permit, patience) = (self.controls.breaker.permit()?, **self.controls.timeout.load());
+        let began = Instant::now();
         let units = timeout(patience, self.units.load(skus)).await.ok().and_then(Result::ok);
-        permit.finish(units.is_none());
+        permit.finish(units.is_none(), began.elapsed());
         units
     }
 

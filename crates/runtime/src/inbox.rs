@@ -9,7 +9,7 @@ use sellout_bus::{Letter, Parcel, Receiver, Sink, Undelivered};
 use sellout_contract::{Event, EventType, Service};
 use sellout_db::{Error, Result};
 
-use crate::{Machine, Writer, dead_letters};
+use crate::{Machine, Writer, dead_letters, outbox};
 
 pub(crate) struct Inbox<M: Machine> {
     pub(crate) service: Service,
@@ -71,6 +71,10 @@ impl<M: Machine> Sink for Inbox<M> {
 impl<M: Machine> Receiver for Inbox<M> {
     fn service(&self) -> Service {
         self.service
+    }
+
+    async fn check(&self) -> Result<(), Undelivered> {
+        self.writer.chores().run(outbox::touch).await.map_err(undelivered)
     }
 
     async fn park(&self, letters: Vec<Letter>) -> Result<(), Undelivered> {

@@ -1,17 +1,21 @@
 //! Private servers and processes on loopback. Each is stopped by its own process id when it is dropped.
 
 mod certificates;
+mod nacos;
 mod port;
 mod postgres;
 mod process;
 mod programs;
 mod rabbitmq;
+mod redis;
 mod stack;
 
 pub use certificates::Certificates;
+pub use nacos::{Nacos, without_network};
 pub use port::Port;
 pub use postgres::{PgBouncer, Postgres, psql};
 pub use process::{Process, Signal, run, wait_until};
 pub use programs::Program;
 pub use rabbitmq::RabbitMq;
+pub use redis::Redis;
 pub use stack::{Backends, Node, Shape};

@@ -13,12 +13,15 @@ pub enum Program {
     Postgres,
     PgBouncer,
     RabbitMq,
+    Redis,
+    /// For the network namespace in which Nacos runs.
+    Ip,
     /// A Python that can import pika.
     Pika,
 }
 
 impl Program {
-    pub const ALL: [Self; 4] = [Self::Postgres, Self::PgBouncer, Self::RabbitMq, Self::Pika];
+    pub const ALL: [Self; 6] = [Self::Postgres, Self::PgBouncer, Self::RabbitMq, Self::Redis, Self::Ip, Self::Pika];
 
     pub fn path(self) -> Result<PathBuf> {
         self.find().with_context(|| format!("{} is missing; `cargo xtask test` installs it", self.package()))
@@ -46,6 +49,8 @@ impl Program {
             Self::Postgres => "postgresql",
             Self::PgBouncer => "pgbouncer",
             Self::RabbitMq => "rabbitmq-server",
+            Self::Redis => "redis-server",
+            Self::Ip => "iproute2",
             Self::Pika => "python3-pika",
         }
     }
@@ -63,6 +68,8 @@ impl Program {
             Self::RabbitMq => on_path("rabbitmq-server")
                 .find(|path| !path.starts_with("/usr/sbin") && !path.starts_with("/sbin"))
                 .or_else(|| existing("/usr/lib/rabbitmq/bin/rabbitmq-server")),
+            Self::Redis => on_path("redis-server").next(),
+            Self::Ip => on_path("ip").next().or_else(|| existing("/usr/sbin/ip")),
             Self::Pika => {
                 on_path("python3").find(|python| run(Command::new(python).args(["-c", "import pika"])).is_ok())
             }

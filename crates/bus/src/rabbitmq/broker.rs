@@ -7,7 +7,7 @@ use std::time::Duration;
 use lapin::options::{ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::uri::AMQPUri;
-use lapin::{Channel, Connection, ConnectionProperties, ExchangeKind};
+use lapin::{Channel, Connection, ConnectionProperties, ExchangeKind, Queue};
 use sellout_contract::{EventType, Service};
 use tokio::time::timeout;
 
@@ -75,8 +75,12 @@ impl Broker {
         Ok(())
     }
 
-    /// The messages in a service's queue that no consumer has been given. `line` is kept for the next question.
-    pub(super) async fn waiting_for(&self, service: Service, line: &mut Option<Line>) -> Result<u32, Undelivered> {
+    pub(super) fn queues_hearing(&self, kind: EventType) -> impl Iterator<Item = ShortString> {
+        self.hearing.iter().filter(move |(_, kinds)| kinds.contains(&kind)).map(|(service, _)| queue_of(*service))
+    }
+
+    /// How a service's queue stands. `line` is kept for the next question.
+    pub(super) async fn look_at(&self, service: Service, line: &mut Option<Line>) -> Result<Queue, Undelivered> {
         let open = match line.take().filter(Line::is_open) {
             Some(open) => open,
             None => self.connect("inspector").await?,
@@ -88,7 +92,7 @@ impl Broker {
         );
         let queue = self.in_time(look).await?;
         *line = Some(open);
-        Ok(queue.message_count())
+        Ok(queue)
     }
 
     /// The client library can hang for good when a connection dies at the wrong moment.

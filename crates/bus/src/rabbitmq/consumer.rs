@@ -9,7 +9,7 @@ use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
 use lapin::types::FieldTable;
 use parking_lot::Mutex;
-use tokio::time::{MissedTickBehavior, interval, sleep};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::broker::{Broker, Line, queue_of};
@@ -21,6 +21,7 @@ const MESSAGES_PER_DELIVERY: usize = PREFETCH as usize / 2;
 /// A publisher is only told when no queue at all wants its message, so each consumer looks after its own bindings.
 const DECLARE_EVERY: Duration = Duration::from_secs(3);
 const PAUSE_BEFORE_RECONNECT: Duration = Duration::from_millis(200);
+const KEEP_TRYING_FOR: Duration = Duration::from_secs(5);
 const FINISH_WITHIN: Duration = Duration::from_secs(3);
 
 pub(super) struct Consumer {
@@ -73,6 +74,7 @@ impl Consumer {
     }
 
     async fn subscribe(&self) -> Result<(Line, lapin::Consumer), Undelivered> {
+        self.receiver.check().await?;
         let line = self.broker.connect(&format!("{} consumer", self.receiver.name())).await?;
         let subscribing = async {
             line.channel.basic_qos(PREFETCH, Default::default()).await?;
@@ -105,19 +107,25 @@ impl Consumer {
         }
     }
 
-    /// While the service cannot store them the messages stay in hand. Sending them back would only make them spin.
+    /// A service that cannot store them keeps the messages for a while, and then leaves the queue to other instances
+    /// until it can write again. Sending them straight back would only make them spin.
     async fn handle(&self, messages: Vec<Delivery>) -> Result<(), Undelivered> {
         let decode = |message: &Delivery| cloud_events::decode(message.routing_key.as_str(), &message.data);
         let (parcels, letters) = Parcel::sort(messages.iter().flat_map(decode));
         let events = parcels.iter().map(|parcel| parcel.events.len()).sum();
 
         self.is_busy.store(true, Ordering::Relaxed);
+        let give_up_at = Instant::now() + KEEP_TRYING_FOR;
         let store = || async {
-            self.receiver.deliver(&parcels).await?;
-            self.receiver.park(letters.clone()).await
+            let stored = async { self.receiver.deliver(&parcels).await.and(self.receiver.park(letters.clone()).await) };
+            match stored.await {
+                Err(error) if Instant::now() < give_up_at => Err(error),
+                outcome => Ok(outcome),
+            }
         };
-        persist(format!("delivery from the broker to {}", self.receiver.name()), store).await;
+        let outcome = persist(format!("delivery from the broker to {}", self.receiver.name()), store).await;
         self.is_busy.store(false, Ordering::Relaxed);
+        outcome?;
 
         if let Some(last) = messages.last() {
             self.broker.in_time(last.ack(BasicAckOptions { multiple: true })).await?;

@@ -57,10 +57,15 @@ impl Bus for RabbitMq {
     }
 
     async fn holding(&self, receiver: Service) -> Holding {
-        let mut inspector = self.inspector.lock().await;
-        let waiting = self.broker.waiting_for(receiver, &mut inspector).await;
-        let is_busy = self.consumers.lock().get(&receiver).is_some_and(|consumer| consumer.is_busy());
-        if is_busy || !matches!(waiting, Ok(0)) { Holding::Maybe } else { Holding::NoneSeen }
+        let queue = self.broker.look_at(receiver, &mut *self.inspector.lock().await).await;
+        let own = self.consumers.lock().get(&receiver).cloned();
+        match queue {
+            Ok(queue) if queue.message_count() == 0 && !own.as_ref().is_some_and(|own| own.is_busy()) => {
+                let own = own.is_some_and(|own| own.trouble().is_none());
+                if queue.consumer_count() > own.into() { Holding::Elsewhere } else { Holding::NoneSeen }
+            }
+            _ => Holding::Maybe,
+        }
     }
 
     fn trouble(&self) -> Option<String> {

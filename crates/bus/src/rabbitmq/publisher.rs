@@ -1,10 +1,12 @@
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
 use lapin::options::BasicPublishOptions;
+use lapin::types::ShortString;
 use lapin::{BasicProperties, Confirmation};
 use sellout_contract::EventType;
 use tokio::sync::Mutex;
@@ -21,11 +23,17 @@ pub(super) struct Publisher {
     /// Held for a whole delivery, so any message that comes back is that delivery's, whichever confirm carries it.
     line: Mutex<Option<Line>>,
     trouble: parking_lot::Mutex<Option<String>>,
+    has_met_full_queue: AtomicBool,
 }
 
 impl Publisher {
     pub(super) fn new(broker: Arc<Broker>) -> Self {
-        Self { broker, line: Mutex::default(), trouble: parking_lot::Mutex::default() }
+        Self {
+            broker,
+            line: Mutex::default(),
+            trouble: parking_lot::Mutex::default(),
+            has_met_full_queue: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn trouble(&self) -> Option<String> {
@@ -42,19 +50,42 @@ impl Publisher {
                 line
             }
         };
-        let confirms =
-            self.despite_alarms(&line, try_join_all(parcels.iter().map(|parcel| publish(&line, parcel)))).await?;
-        for confirm in confirms {
-            match confirm {
-                Confirmation::Ack(None) => {}
-                Confirmation::Ack(Some(_)) => return Err(self.broker.failure("no queue is bound for an event")),
-                Confirmation::Nack(_) | Confirmation::NotRequested => {
-                    return Err(self.broker.failure("a message was refused"));
-                }
-            }
+        let by_type: Vec<_> =
+            parcels.iter().map(|parcel| (&**parcel, EXCHANGE, <&str>::from(parcel.kind).into())).collect();
+        let refused = self.publish_all(&line, by_type).await?;
+        // Any queue that is full refuses for all. An outsider's must not stop the orders, so ours are asked by name.
+        let by_queue = refused
+            .iter()
+            .flat_map(|&parcel| self.broker.queues_hearing(parcel.kind).map(move |queue| (parcel, "", queue)));
+        if !self.publish_all(&line, by_queue.collect()).await?.is_empty() {
+            return Err(self.broker.failure("a service's queue refuses messages"));
+        }
+        if !refused.is_empty() && !self.has_met_full_queue.swap(true, Ordering::Relaxed) {
+            tracing::warn!("a queue that is not Sellout's refuses events, and misses them");
         }
         *kept = Some(line);
         Ok(())
+    }
+
+    /// Sends each parcel to an exchange with a routing key. Returns those that some queue refused.
+    async fn publish_all<'a>(
+        &self,
+        line: &Line,
+        messages: Vec<(&'a Parcel, &'static str, ShortString)>,
+    ) -> Result<Vec<&'a Parcel>, Undelivered> {
+        let parcels: Vec<_> = messages.iter().map(|(parcel, ..)| *parcel).collect();
+        let sending: Vec<_> =
+            messages.into_iter().map(|(parcel, exchange, key)| publish(line, parcel, exchange, key)).collect();
+        let confirms = self.despite_alarms(line, try_join_all(sending)).await?;
+        if confirms.iter().any(|confirm| matches!(confirm, Confirmation::Ack(Some(_)) | Confirmation::Nack(Some(_)))) {
+            return Err(self.broker.failure("no queue is bound for an event"));
+        }
+        Ok(parcels
+            .into_iter()
+            .zip(confirms)
+            .filter(|(_, confirm)| !confirm.is_ack())
+            .map(|(parcel, _)| parcel)
+            .collect())
     }
 
     /// Waits as long as an alarm lasts. Sending again on a new connection would only pile up duplicates.
@@ -80,13 +111,12 @@ impl Publisher {
     }
 }
 
-async fn publish(line: &Line, parcel: &Parcel) -> lapin::Result<Confirmation> {
+async fn publish(line: &Line, parcel: &Parcel, exchange: &str, key: ShortString) -> lapin::Result<Confirmation> {
     let properties =
         BasicProperties::default().with_delivery_mode(PERSISTENT).with_content_type(cloud_events::CONTENT_TYPE.into());
     // Without `mandatory`, a message that matches no queue would be confirmed and lost.
     let options = BasicPublishOptions { mandatory: true, immediate: false };
-    let (key, body) = (<&str>::from(parcel.kind).into(), cloud_events::encode(parcel));
-    line.channel.basic_publish(EXCHANGE.into(), key, options, &body, properties).await?.await
+    line.channel.basic_publish(exchange.into(), key, options, &cloud_events::encode(parcel), properties).await?.await
 }
 
 #[async_trait]

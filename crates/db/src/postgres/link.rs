@@ -16,6 +16,7 @@ pub(super) const EVENTUALLY: Duration = Duration::from_secs(3600);
 
 pub(super) struct Link {
     pub(super) client: Client,
+    host: usize,
     driver: Driver,
 }
 
@@ -27,7 +28,7 @@ impl Link {
         let (first, mut failures) = (url.writable.load(Ordering::Relaxed), Vec::new());
         for index in (first..url.hosts.len()).chain(0..first) {
             let (name, config) = &url.hosts[index];
-            match Self::open_host(url, config) {
+            match Self::open_host(url, config, index) {
                 Ok(link) => {
                     url.writable.store(index, Ordering::Relaxed);
                     return Ok(link);
@@ -39,7 +40,7 @@ impl Link {
         Err(Error::Unavailable(failures.join("; ")))
     }
 
-    fn open_host(url: &PostgresUrl, config: &Config) -> Result<Self> {
+    fn open_host(url: &PostgresUrl, config: &Config, host: usize) -> Result<Self> {
         const SETTINGS: &str = "SELECT current_setting('transaction_read_only'), current_setting('fsync'), \
                                 current_setting('synchronous_commit'), current_setting('server_encoding')";
         let runtime = Builder::new_current_thread().enable_all().build();
@@ -57,7 +58,7 @@ impl Link {
             ["on", ..] => Err(Error::Unavailable("it does not take writes".to_owned())),
             [_, "off", ..] => Err(would_lose("fsync")),
             [_, _, "off", _] => Err(would_lose("synchronous_commit")),
-            [.., "UTF8" | "SQL_ASCII"] => Ok(Self { client, driver }),
+            [.., "UTF8" | "SQL_ASCII"] => Ok(Self { client, host, driver }),
             _ => Err(Error::Misconfigured("the database's encoding has to be UTF8".to_owned())),
         }
     }
@@ -71,18 +72,18 @@ impl Link {
         self.run(EVENTUALLY, first_row(&self.client, script))
     }
 
-    /// Notices, without a round trip, that the server hung up while this link was idle.
-    pub(super) fn has_closed(&self) -> bool {
+    /// Notices, without a round trip, that the server hung up or that another has taken over while this link was idle.
+    pub(super) fn is_stale(&self, url: &PostgresUrl) -> bool {
         self.driver.runtime().block_on(async {
             // The first turn polls the socket, and the second lets the connection read what came.
             tokio::task::yield_now().await;
             tokio::task::yield_now().await;
         });
-        self.client.is_closed()
+        self.client.is_closed() || self.host != url.writable.load(Ordering::Relaxed)
     }
 }
 
-async fn first_row(client: &Client, script: &str) -> Result<Vec<String>> {
+pub(super) async fn first_row(client: &Client, script: &str) -> Result<Vec<String>> {
     let texts = |message: SimpleQueryMessage| match message {
         SimpleQueryMessage::Row(row) => {
             Some((0..row.len()).map(|at| row.get(at).unwrap_or_default().to_owned()).collect())

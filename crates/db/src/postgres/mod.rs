@@ -57,9 +57,11 @@ impl Backend for Postgres {
     /// Instances that start together take turns, and all but the first find nothing to do.
     fn migrate(&self) -> Result<()> {
         let (link, namespace) = (Link::open(&self.url)?, &self.namespace);
-        link.first_row(&format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('{namespace}'))"
-        ))?;
+        if self.schema.scripts_after(self.format(&link)?)?.next().is_none() {
+            return Ok(());
+        }
+        link.first_row("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'")?;
+        link.first_row(&format!("SELECT pg_advisory_xact_lock(hashtext('{namespace}'))"))?;
         let found = self.format(&link)?;
         // `IF NOT EXISTS` would need the right to create schemas even where an administrator has made this one.
         if link.first_row(&format!("SELECT 1 FROM pg_namespace WHERE nspname = '{namespace}'"))?.is_empty() {

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use tokio_postgres::types::{FromSql, ToSql, Type};
 use tokio_postgres::{Client, Row, Statement};
 
-use super::link::{EVENTUALLY, Link};
+use super::link::{EVENTUALLY, Link, first_row};
 use super::{PostgresUrl, sql};
 use crate::backend::{Access, Change, EachRow, Session};
 use crate::{Cells, Error, Kind, Result, Table, Value};
@@ -25,8 +25,10 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
     SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = '8s'; SET LOCAL jit = off; \
     SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; \
     SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off";
+/// A host that has stopped taking writes would go on answering reads, from the past. So each asks whether it has.
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; \
-    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '8s'; SET LOCAL jit = off";
+    SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '8s'; SET LOCAL jit = off; \
+    SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::boolean";
 
 pub(super) struct PostgresSession {
     url: Arc<PostgresUrl>,
@@ -76,8 +78,10 @@ impl PostgresSession {
         let must_begin = !std::mem::replace(&mut self.has_begun, true);
         let begin = async {
             if must_begin {
-                let begun = timeout(ANSWER_WITHIN, client.batch_execute(script)).await;
-                begun.map_err(|_| Error::Unavailable("the server does not answer".to_owned()))??;
+                let begun = timeout(ANSWER_WITHIN, first_row(client, script)).await;
+                if begun.map_err(|_| Error::Unavailable("the server does not answer".to_owned()))?? == ["t"] {
+                    return Err(Error::Unavailable("the server no longer takes writes".to_owned()));
+                }
             }
             Ok::<_, Error>(())
         };
@@ -111,7 +115,7 @@ impl PostgresSession {
 
 impl Session for PostgresSession {
     fn begin(&mut self) -> Result<()> {
-        if self.link.has_closed() {
+        if self.link.is_stale(&self.url) {
             *self = Self::open(self.url.clone(), self.namespace.clone(), self.access)?;
         }
         Ok(())
@@ -122,7 +126,7 @@ impl Session for PostgresSession {
         self.send(None, ANSWER_WITHIN)?;
         self.end("COMMIT").map_err(|error| match self.access {
             Access::Write => Error::CommitUnknown(error.to_string()),
-            Access::Read => error,
+            Access::Read | Access::Scan => error,
         })
     }
 
@@ -132,7 +136,7 @@ impl Session for PostgresSession {
     }
 
     fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
-        let within = if self.access == Access::Read { EVENTUALLY } else { ANSWER_WITHIN };
+        let within = if self.access == Access::Scan { EVENTUALLY } else { ANSWER_WITHIN };
         self.read(sql, params.iter().map(scalar).collect(), within, each)
     }
 

@@ -48,10 +48,10 @@ impl FromStr for Mode {
 }
 
 impl Tls {
-    /// Whoever names the system's roots means them to be checked, and any name could be signed by one of those.
+    /// Anyone can get a certificate from one of the system's roots, so trusting those means checking the name too.
     pub(super) fn mode(&self) -> Mode {
-        let names_system = self.roots.as_deref() == Some(Path::new("system"));
-        if names_system && self.mode != Mode::Disable { Mode::VerifyFull } else { self.mode }
+        let trusts_system = self.roots.as_deref().map_or(self.mode == Mode::VerifyCa, |roots| roots == "system");
+        if trusts_system && self.mode != Mode::Disable { Mode::VerifyFull } else { self.mode }
     }
 
     pub(super) fn client_config(&self) -> Result<ClientConfig, String> {

@@ -26,6 +26,9 @@ impl PostgresUrl {
     /// Reads what follows `postgres://`. Its errors never repeat the URL, which may hold a password.
     pub(crate) fn parse(url: &str) -> Result<Self, String> {
         let (address, query) = url.split_once('?').unwrap_or((url, ""));
+        if query.contains('@') {
+            return Err("write a `?` in the password as %3F, and an `@` in a parameter as %40".to_owned());
+        }
         let (login, address) = address.rsplit_once('@').unwrap_or(("", address));
         let (hosts, database) = address.split_once('/').unwrap_or((address, ""));
 
@@ -91,9 +94,12 @@ mod tests {
 
     #[test]
     fn a_mistake_is_named_and_the_password_is_not() {
-        for (query, cause) in
-            [("sslmode=verify", "sslmode"), ("sslmod=require", "sslmod"), ("sslrootcert=/no/ca.pem", "/no/ca.pem")]
-        {
+        for (query, cause) in [
+            ("sslmode=verify", "sslmode"),
+            ("rest-of-password@db.example", "%3F"),
+            ("sslmod=require", "sslmod"),
+            ("sslrootcert=/no/ca.pem", "/no/ca.pem"),
+        ] {
             let error = PostgresUrl::parse(&format!("shop:hunter2@db.example/sales?{query}")).unwrap_err();
             assert!(error.contains(cause) && !error.contains("hunter2"), "{error}");
         }

@@ -47,7 +47,7 @@ impl Backend for Sqlite {
     fn connect(&self, access: Access) -> Result<Box<dyn Session>> {
         let connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let checkpointer = match access {
-            Access::Read => {
+            Access::Read | Access::Scan => {
                 connection.pragma_update(None, "query_only", true)?;
                 None
             }

@@ -23,7 +23,7 @@ impl SqliteSession {
 impl Session for SqliteSession {
     fn begin(&mut self) -> Result<()> {
         Ok(self.run(match self.access {
-            Access::Read => "BEGIN",
+            Access::Read | Access::Scan => "BEGIN",
             Access::Write => "BEGIN IMMEDIATE",
         })?)
     }

@@ -1,15 +1,15 @@
 //! The running instances of one service: who they are, and which of them answer.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::http::uri::Scheme;
 use axum::http::{Request, Uri};
 use futures_util::future::join_all;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use sellout_contract::Service;
 use tokio::net::lookup_host;
 use tokio::sync::Notify;
@@ -19,6 +19,8 @@ use super::Peer;
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
 const ANSWER_WITHIN: Duration = Duration::from_secs(2);
+/// An instance that has lost its database still answers health checks, so a failed call keeps it out for a while.
+const REST_AFTER_FAILURE: Duration = Duration::from_secs(3);
 const CHECKS_PER_LOOKUP: u32 = 10;
 
 pub(super) struct Instances {
@@ -31,6 +33,7 @@ pub(super) struct Instance {
     url: String,
     pub(super) peer: Peer,
     is_up: AtomicBool,
+    failed_at: Mutex<Option<Instant>>,
     /// Told when a health check gets no answer.
     pub(super) fell_silent: Notify,
 }
@@ -53,34 +56,57 @@ impl Instances {
         Some(candidates[turn.checked_rem(candidates.len())?].clone())
     }
 
-    pub(super) fn mark(&self, instance: &Instance, is_up: bool) {
+    pub(super) fn are_several(&self) -> bool {
+        self.known.read().len() > 1
+    }
+
+    pub(super) fn note_call(&self, instance: &Instance, went_well: bool) {
+        if !went_well {
+            *instance.failed_at.lock() = Some(Instant::now());
+        }
+        self.mark(instance, went_well);
+    }
+
+    fn mark(&self, instance: &Instance, is_up: bool) {
         match (instance.is_up.swap(is_up, Ordering::Relaxed), is_up) {
-            (true, false) => tracing::warn!(service = %self.service, instance.url, "an instance does not answer"),
-            (false, true) => tracing::info!(service = %self.service, instance.url, "an instance answers again"),
+            (true, false) => tracing::warn!(service = %self.service, instance.url, "an instance is taken out"),
+            (false, true) => tracing::info!(service = %self.service, instance.url, "an instance is back"),
             _ => {}
         }
     }
 
-    /// Keeps the last known instances while a name cannot be looked up.
-    async fn look_up(&self, urls: &[Uri]) -> io::Result<()> {
-        let mut addresses = BTreeSet::new();
+    /// A name that cannot be looked up keeps the addresses that it last had.
+    async fn look_up(&self, urls: &[Uri], resolved: &mut HashMap<Uri, Vec<String>>) {
+        resolved.retain(|url, _| urls.contains(url));
         for url in urls {
-            addresses.extend(timeout(ANSWER_WITHIN, addresses_of(url)).await??);
+            match timeout(ANSWER_WITHIN, addresses_of(url)).await.unwrap_or_else(|late| Err(late.into())) {
+                Ok(addresses) => _ = resolved.insert(url.clone(), addresses),
+                Err(_) if resolved.contains_key(url) => {}
+                Err(error) => {
+                    tracing::warn!(service = %self.service, %url, %error, "an upstream's name cannot be looked up");
+                    resolved.insert(url.clone(), vec![url.to_string()]);
+                }
+            }
         }
         let existing = self.known.read().clone();
-        let reuse = |url: String| {
-            existing.iter().find(|instance| instance.url == url).cloned().map_or_else(|| Instance::new(url), Ok)
+        let reuse = |url: &String| {
+            existing.iter().find(|known| known.url == *url).cloned().map_or_else(|| Instance::new(url.clone()), Ok)
         };
-        *self.known.write() = addresses.into_iter().map(reuse).collect::<io::Result<_>>()?;
-        Ok(())
+        let unusable =
+            |error: &io::Error| tracing::warn!(service = %self.service, %error, "an upstream cannot be used");
+        let addresses: BTreeSet<_> = resolved.values().flatten().collect();
+        *self.known.write() = addresses.into_iter().flat_map(|url| reuse(url).inspect_err(unusable)).collect();
     }
 
     async fn check(&self, instance: &Instance) {
         let request = Request::get("/healthz").body(Default::default()).expect("the request is valid");
         let answer = timeout(ANSWER_WITHIN, instance.peer.fetch(request)).await;
-        self.mark(instance, matches!(answer, Ok(Ok(_))));
         if answer.is_err() {
             instance.fell_silent.notify_waiters();
+        }
+        let is_alive = answer.is_ok_and(|answer| answer.is_ok_and(|answer| answer.status().is_success()));
+        if !is_alive || instance.failed_at.lock().is_none_or(|failed_at| failed_at.elapsed() >= REST_AFTER_FAILURE) {
+            self.mark(instance, is_alive);
         }
     }
 }
@@ -88,19 +114,23 @@ impl Instances {
 impl Instance {
     fn new(url: String) -> io::Result<Arc<Self>> {
         let peer = Peer::http(&url.parse().map_err(io::Error::other)?)?;
-        Ok(Arc::new(Self { url, peer, is_up: AtomicBool::new(true), fell_silent: Notify::new() }))
+        Ok(Arc::new(Self {
+            url,
+            peer,
+            is_up: AtomicBool::new(true),
+            failed_at: Mutex::default(),
+            fell_silent: Notify::new(),
+        }))
     }
 }
 
 async fn keep_current(instances: Weak<Instances>, urls: impl Fn() -> Vec<Uri>) {
-    let mut followed = Vec::new();
+    let (mut followed, mut resolved) = (Vec::new(), HashMap::new());
     for round in (0..CHECKS_PER_LOOKUP).cycle() {
         let Some(instances) = instances.upgrade() else { return };
         let has_changed = std::mem::replace(&mut followed, urls()) != followed;
-        if (round == 0 || has_changed)
-            && let Err(error) = instances.look_up(&followed).await
-        {
-            tracing::debug!(service = %instances.service, %error, "an upstream's name could not be looked up");
+        if round == 0 || has_changed {
+            instances.look_up(&followed, &mut resolved).await;
         }
         let known = instances.known.read().clone();
         join_all(known.iter().map(|instance| instances.check(instance))).await;

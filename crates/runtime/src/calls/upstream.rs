@@ -1,17 +1,17 @@
 //! A service that may run in other processes.
 //!
-//! Every route is safe to repeat, by its idempotency key or by its nature. So a call that gets no answer is sent to
+//! Every route is safe to repeat, by its idempotency key or by its nature. So a call that fails is sent to
 //! another instance, even though the first may have carried it out.
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::http::Uri;
 use axum::http::header::{CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING};
 use axum::response::{IntoResponse, Response};
-use sellout_contract::{Code, Service};
-use tokio::time::timeout;
+use sellout_contract::{Code, Refusal, Service};
+use tokio::time::sleep;
 
 use super::instances::{Instance, Instances};
 use super::{CallKey, Peer, PeerRequest};
@@ -66,7 +66,7 @@ impl Upstream {
 impl Balancer {
     async fn call(&self, mut request: PeerRequest) -> Result<Response, Problem> {
         let Upstream { service, key, breaker, .. } = &self.upstream;
-        let unavailable = |cause: &str| Code::Unavailable.because(format!("the {service} service {cause}"));
+        let unavailable = |cause| self.unavailable(cause);
         let permit = breaker
             .as_ref()
             .map(|breaker| breaker.permit().ok_or_else(|| unavailable("keeps failing, and is being left alone")))
@@ -74,61 +74,49 @@ impl Balancer {
         key.seal(&mut request, *service);
         let is_long = may_take_long(request.uri());
 
-        let answer = self.try_instances(request, is_long).await;
-        // A service that sheds load is doing its job, and quickly.
-        let is_failure = |answer: &Response| {
-            answer.status().is_server_error()
-                && answer.headers().get(PROBLEM_CODE).is_none_or(|code| code != <&str>::from(Code::Overloaded))
-        };
-        match (permit, answer.as_ref().map_or(true, is_failure)) {
-            (Some(permit), failed) if is_long => permit.finish_untimed(failed),
-            (Some(permit), failed) => permit.finish(failed),
-            (None, _) => {}
-        }
-        Ok(answer.map_err(unavailable)?)
-    }
-
-    /// The cause of a failure is for buyers to see, so it names no address.
-    async fn try_instances(&self, request: PeerRequest, is_long: bool) -> Result<Response, &'static str> {
-        let (mut tried, mut outcome) = (Vec::new(), Err("has no instance"));
-        while tried.len() < MAX_TRIES
+        let (mut tried, mut outcome, mut took) = (Vec::new(), Err(unavailable("has no instance")), Duration::ZERO);
+        while outcome.is_err()
+            && tried.len() < MAX_TRIES
             && let Some(instance) = self.instances.next(&tried)
         {
+            let began = Instant::now();
             outcome = self.try_one(&instance, request.clone(), is_long).await;
-            if outcome.is_ok() {
-                break;
-            }
-            self.instances.mark(&instance, false);
+            // Only the last try is timed: an instance that was given up on says nothing about the one that answered.
+            took = if is_long { Duration::ZERO } else { began.elapsed() };
+            self.instances.note_call(&instance, outcome.is_ok());
             tried.push(instance);
         }
-        outcome
+        permit.into_iter().for_each(|permit| permit.finish(outcome.is_err(), took));
+        Ok(outcome?)
     }
 
-    async fn try_one(
-        &self,
-        instance: &Instance,
-        request: PeerRequest,
-        is_long: bool,
-    ) -> Result<Response, &'static str> {
-        let fetch = instance.peer.fetch(request);
-        let answered = if is_long {
-            tokio::select! {
-                answer = fetch => Some(answer),
-                () = instance.fell_silent.notified() => None,
-            }
-        } else {
-            let within = self.upstream.settings.load().timeout;
-            timeout(within, fetch).await.ok()
+    async fn try_one(&self, instance: &Instance, request: PeerRequest, is_long: bool) -> Result<Response, Refusal> {
+        let within = self.upstream.settings.load().timeout;
+        let answer = tokio::select! {
+            biased;
+            answer = instance.peer.fetch(request) => answer.map_err(|_| "cannot be reached"),
+            () = sleep(within), if !is_long => Err("did not answer in time"),
+            () = instance.fell_silent.notified(), if is_long || self.instances.are_several() => Err("has fallen silent"),
         };
-        let mut answer = answered.ok_or("did not answer in time")?.map_err(|_| "cannot be reached")?;
+        let mut answer = answer.map_err(|cause| self.unavailable(cause))?;
         if answer.headers().contains_key(CallKey::REFUSED) {
-            return Err("refuses this process's calls: check `upstreams` and `auth.secret`");
+            return Err(self.unavailable("refuses this process's calls: check `upstreams` and `auth.secret`"));
+        }
+        // A service that sheds load is doing its job. Any other server error is this instance's, or its proxy's.
+        let sheds_load = answer.headers().get(PROBLEM_CODE).is_some_and(|code| code == <&str>::from(Code::Overloaded));
+        if answer.status().is_server_error() && !sheds_load {
+            return Err(self.unavailable("could not handle the request"));
         }
         // These describe the hop that has just ended.
         [CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING]
             .iter()
             .for_each(|name| _ = answer.headers_mut().remove(name));
         Ok(answer)
+    }
+
+    /// The cause is for buyers to see, so it names no address.
+    fn unavailable(&self, cause: &str) -> Refusal {
+        Code::Unavailable.because(format!("the {} service {cause}", self.upstream.service))
     }
 }
 

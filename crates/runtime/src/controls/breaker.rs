@@ -44,7 +44,6 @@ const GOOD: Outcome = Outcome { failed: false, slow: false };
 pub struct Permit<'a> {
     breaker: &'a Breaker,
     is_probe: bool,
-    began: Instant,
 }
 
 impl Breaker {
@@ -70,7 +69,7 @@ impl Breaker {
                 true
             }
         };
-        Some(Permit { breaker: self, is_probe, began: now })
+        Some(Permit { breaker: self, is_probe })
     }
 }
 
@@ -83,20 +82,14 @@ impl BreakerSettings {
 }
 
 impl Permit<'_> {
-    pub fn finish(self, failed: bool) {
-        self.finish_at(failed, Instant::now());
+    pub fn finish(self, failed: bool, took: Duration) {
+        self.finish_at(failed, took, Instant::now());
     }
 
-    /// For a call that may rightly take long.
-    pub fn finish_untimed(self, failed: bool) {
-        let now = Instant::now();
-        Self { began: now, ..self }.finish_at(failed, now);
-    }
-
-    fn finish_at(self, failed: bool, now: Instant) {
+    fn finish_at(self, failed: bool, took: Duration, now: Instant) {
         let Breaker { name, settings, state } = self.breaker;
         let settings = settings.load();
-        let outcome = Outcome { failed, slow: now - self.began >= settings.slow_call };
+        let outcome = Outcome { failed, slow: took >= settings.slow_call };
         let mut state = state.lock();
         match &mut *state {
             State::Closed(calls) => {
@@ -135,8 +128,7 @@ mod tests {
                 return letter;
             }
             let Some(permit) = breaker.permit_at(now) else { return '-' };
-            now += SECOND * u32::from(letter == 's');
-            permit.finish_at(letter == 'f', now);
+            permit.finish_at(letter == 'f', SECOND * u32::from(letter == 's'), now);
             letter
         };
         script.chars().map(call).collect()

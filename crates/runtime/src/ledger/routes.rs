@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use sellout_contract::{AdjustmentId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Page, Serials, Time};
-use sellout_db::Db;
+use sellout_db::{Db, Tx};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -101,7 +101,9 @@ async fn entries<B: Book>(
     State(ledger): State<Ledger<B>>,
     Body(range): Body<EntryRange>,
 ) -> Result<Json<Vec<Entry>>, Problem> {
-    let rows = ledger.db.read(move |tx| store::entries(tx, range)).await?;
+    // Orders come in short ranges. The few entries of other causes lie scattered over the whole ledger.
+    let read = move |tx: &mut Tx<'_>| store::entries(tx, range);
+    let rows = if range.cause == Cause::Order { ledger.db.read(read).await } else { ledger.db.scan(read).await }?;
     Ok(Json(rows.into_iter().map(Entry::from).collect()))
 }
 

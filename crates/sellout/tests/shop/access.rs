@@ -25,8 +25,9 @@ async fn every_documented_route_exists_and_is_guarded() {
                 template.starts_with("/api/admin") || (method == "delete" && template == "/api/orders/{id}");
             assert_eq!(call(&shop.anyone).await.status == 401, !is_public, "{method} {template}");
             assert_eq!(operation["security"] == json!([{}]), is_public, "{method} {template}");
-            assert_eq!(call(&shop.buyer("ann")).await.status == 403, is_admins, "{method} {template}");
-            let served = call(&shop.admin).await;
+            assert_eq!(call(&shop.buyer(template)).await.status == 403, is_admins, "{method} {template}");
+            // With a token of its own, because one of the routes logs it out.
+            let served = call(&shop.anyone.bearing(&sign(json!({"sub": template, "roles": ["ADMIN"]}), SECRET))).await;
             assert!(
                 served.status < 500 && served.status != 405 && !served.body.to_string().contains("no route"),
                 "{served:?}"
@@ -34,7 +35,7 @@ async fn every_documented_route_exists_and_is_guarded() {
             operations += 1;
         }
     }
-    assert!(operations >= 29, "{operations}");
+    assert!(operations >= 33, "{operations}");
 
     let text = api.to_string();
     for name in text.split("\"#/components/schemas/").skip(1).map(|rest| rest.split('"').next().unwrap()) {

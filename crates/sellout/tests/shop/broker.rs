@@ -89,6 +89,8 @@ async fn what_the_broker_loses_is_sent_again_or_repaired() {
     }
     assert_eq!(shop.fate(&shop.order("ann", &[("a", 1)]).await.id()).await, "PAID");
 
+    assert!(!shop.deployment.node(Service::Order).process.output().contains("stuck"), "the return went unnoticed");
+
     // A queue is deleted with an order and a new sale in it: both are stuck, and are sent again unaided.
     shop.deployment.kill(Service::Stock);
     let stuck = shop.order("ann", &[("a", 1)]).await.id();
@@ -164,6 +166,20 @@ async fn bad_messages_are_parked_once_and_a_duplicate_changes_nothing() {
         shop.admin.post(&format!("{path}/replay"), json!({})).await.is(409, "wrong_state", "still fails");
         assert_eq!(shop.admin.delete(&path).await.status, 204);
     }
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn an_outsiders_full_queue_stops_no_order() {
+    let servers = Servers::start();
+    let (shop, outsider) = (servers.split_shop(1, &[]).await, servers.outsider().await);
+    let policy = r#"{"max-length": 2, "overflow": "reject-publish"}"#;
+    servers.rabbitmq.control(&["set_policy", "tiny", "^outsider$", policy, "--apply-to", "queues"]).unwrap();
+    outsider.bind_own_queue("outsider", "order.paid").await;
+
+    assert_eq!(shop.traffic().await.finish(&shop).await, 0);
+    assert!(shop.deployment.node(Service::Order).process.output().contains("refuses events"));
     shop.close().await;
 }
 

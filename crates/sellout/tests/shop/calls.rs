@@ -1,6 +1,6 @@
 //! Calls between services: who may make them, and what happens when they are not answered.
 
-use sellout_testbed::{Port, Process, Signal};
+use sellout_testbed::{Port, Process, Signal, psql};
 
 use crate::support::*;
 
@@ -161,10 +161,34 @@ async fn with_two_of_each_role_no_buyer_notices_one_being_killed_stopped_or_froz
             shop.deployment.restart(service).await;
         }
     }
-    shop.deployment.node(Service::Points).process.signal(Signal::STOP);
+    for service in [Service::Order, Service::Points] {
+        shop.deployment.node(service).process.signal(Signal::STOP);
+        let answers = together((0..30).map(|_| shop.admin.get("/api/admin/stats"))).await;
+        assert!(answers.iter().all(|answer| !answer.body.to_string().contains("null")));
+        traffic.flows().await;
+        shop.deployment.node(service).process.signal(Signal::CONT);
+    }
+
+    assert_eq!(traffic.finish(&shop).await, 0);
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn an_instance_that_loses_its_database_leaves_its_calls_and_messages_to_the_other() {
+    let servers = Servers::start();
+    let mut shop = servers.split_shop(2, &[]).await;
+    let admin_url = servers.postgres.url();
+    psql(&admin_url, "CREATE ROLE unlucky SUPERUSER LOGIN").unwrap();
+    for service in [Service::Order, Service::Points] {
+        shop.deployment.set(service, "SELLOUT_DATABASE__URL", &admin_url.replace("postgres@", "unlucky@"));
+        shop.deployment.restart(service).await;
+    }
+    let traffic = shop.traffic().await;
+
+    psql(&admin_url, "ALTER ROLE unlucky NOLOGIN").unwrap();
+    psql(&admin_url, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'unlucky'").unwrap();
     traffic.flows().await;
-    assert!(shop.buyer("buyer-0").get("/api/me").await.ok()["points"].is_i64());
-    shop.deployment.node(Service::Points).process.signal(Signal::CONT);
 
     assert_eq!(traffic.finish(&shop).await, 0);
     shop.close().await;

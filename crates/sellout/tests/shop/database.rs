@@ -35,6 +35,23 @@ async fn no_receipt_is_lost_to_a_crash_or_a_failover() {
 
 #[tokio::test]
 #[ignore = "starts its own servers"]
+async fn after_a_switchover_nothing_is_read_from_the_old_primary() {
+    let primary = Postgres::start().unwrap();
+    let standby = primary.synchronous_standby().unwrap();
+    let shop = instances_on(format!("postgres://postgres@{},{}/postgres", primary.port, standby.port)).await;
+    let traffic = shop.traffic().await;
+
+    psql(&primary.url(), "ALTER SYSTEM SET default_transaction_read_only = on").unwrap();
+    psql(&primary.url(), "SELECT pg_reload_conf()").unwrap();
+    psql(&standby.url(), "SELECT pg_promote()").unwrap();
+    traffic.flows().await;
+
+    traffic.finish(&shop).await;
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
 async fn what_a_dead_instance_left_is_delivered_by_the_other() {
     let (postgres, crowd) = (Postgres::start().unwrap(), buyers(20));
     let mut shop = instances_on(postgres.url()).await;

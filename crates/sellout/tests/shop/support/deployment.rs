@@ -99,6 +99,16 @@ impl Deployment {
         self.nodes.iter().find(|node| node.runs(service.into())).unwrap()
     }
 
+    /// Sets a variable for the next start of the first node that runs `service`.
+    pub(crate) fn set(&mut self, service: Service, variable: &str, value: &str) {
+        self.node_mut(service).process.command.env(variable, value);
+    }
+
+    /// Writes the settings file that every process reads.
+    pub(crate) fn write_settings(&self, toml: &str) {
+        std::fs::write(self.folder.path().join("sellout.toml"), toml).unwrap();
+    }
+
     pub(crate) fn kill(&mut self, service: Service) {
         self.node_mut(service).process.kill();
     }

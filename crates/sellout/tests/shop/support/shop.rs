@@ -127,6 +127,19 @@ impl Shop {
         stats["orders"].as_object().unwrap().clone().into_iter().filter(|(_, count)| count != 0).collect()
     }
 
+    /// Waits until a gateway has this value for a setting, and gives all that it shows.
+    pub(crate) async fn setting_becomes(&self, key: &str, value: Value) -> Value {
+        let mut shown = Value::Null;
+        for url in self.deployment.gateway_urls() {
+            let admin = Client::new([url]).as_admin();
+            let has_it = async || {
+                Some(admin.get("/api/admin/settings").await.ok()).filter(|all| all["settings"][key]["value"] == value)
+            };
+            shown = eventually(&format!("{key} to be {value}"), has_it).await;
+        }
+        shown
+    }
+
     /// The sum of a series over all processes.
     pub(crate) async fn metric(&self, series: &str) -> f64 {
         let mut sum = 0.0;
