@@ -22,16 +22,16 @@ use http_body_util::Full;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
-use sellout_contract::{Code, Service};
+use sellout_contract::{Caller, Code, Service};
 use sellout_redis::Redis;
-use sellout_runtime::web::{PROBLEM_CODE, Problem, no_such_route, require_admin};
+use sellout_runtime::web::{Key, PROBLEM_CODE, Problem, no_such_route, require_admin};
 use sellout_runtime::{Controls, Peer, Peers, derive_number};
 use strum::VariantArray;
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 
 use crate::address::ClientAddress;
-use crate::auth::Authenticator;
+use crate::auth::{Authenticator, Checked};
 pub use crate::auth::{Issued, ShopLogin, Tokens};
 use crate::body::Inbound;
 use crate::gate::Gates;
@@ -117,6 +117,10 @@ impl Gateway {
         let body = body::read(body, route.body_limit, settings.body_timeout).await?;
         let gate =
             route.sale_ordered_from(head.uri.path()).map(|sale| gates.approach(sale, &head, &body)).transpose()?;
+        // After the gate, so that a crowd of losers cannot use up what is meant to protect the order service.
+        if route.places_order && head.extensions.get::<Caller>().is_some() && Key::of(&head.headers).is_ok() {
+            self.limits.admit_order()?;
+        }
 
         let request = Request::from_parts(head, Full::new(body));
         let response = match route.target {
@@ -133,15 +137,16 @@ impl Gateway {
     async fn admit(&self, head: &mut Parts, remote: IpAddr) -> Result<Route, Problem> {
         let route = Route::of(&head.method, head.uri.path()).ok_or_else(|| no_such_route(&head.uri))?;
         let address = ClientAddress::of(remote, &head.headers, &self.front.settings.trusted_proxies.load());
-        let verified = match head.headers.get(AUTHORIZATION) {
-            Some(header) => self.front.auth.verify(header.as_bytes()).await.map(|verified| Some(verified.caller)),
-            None => Ok(None),
-        };
-
-        let is_admin = matches!(&verified, Ok(Some(caller)) if caller.is_admin());
+        let own = head.headers.get(AUTHORIZATION).map(|header| self.front.auth.verify_own(header.as_bytes()));
+        let is_admin = matches!(&own, Some(Ok(Checked::Verified(verified))) if verified.caller.is_admin());
         if !is_admin {
             self.limits.admit_address(address)?;
         }
+        // Only now, because a token of the shop's may have to wait for its key.
+        let verified = match own {
+            Some(own) => self.front.auth.finish(own).await.map(|verified| Some(verified.caller)),
+            None => Ok(None),
+        };
         // A stale token must not keep anyone from what needs none, such as logging in again.
         let caller = if route.access == Access::Anyone { verified.ok().flatten() } else { verified? };
         if let Some(buyer) = caller.as_ref().filter(|_| !is_admin) {
@@ -149,9 +154,6 @@ impl Gateway {
         }
         if route.access == Access::Admin {
             require_admin(caller.as_ref())?;
-        }
-        if route.places_order && caller.is_some() {
-            self.limits.admit_order()?;
         }
 
         if route.target == Target::Gateway {

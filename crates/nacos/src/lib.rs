@@ -53,8 +53,8 @@ impl Nacos {
         Self { place, props, config: OnceCell::new(), naming: OnceCell::new(), memory: Memory::new(folder) }
     }
 
-    /// The shop's settings as TOML. It is empty if Nacos has none.
-    pub async fn settings(&self) -> Result<String> {
+    /// The shop's settings as TOML, if Nacos has them.
+    pub async fn settings(&self) -> Result<Option<String>> {
         let Place { data_id, group, url, .. } = &self.place;
         let connect = || {
             let builder = ConfigServiceBuilder::new(self.props.clone());
@@ -62,8 +62,8 @@ impl Nacos {
         };
         self.ask(async {
             match self.config.get_or_try_init(connect).await?.get_config(data_id.clone(), group.clone()).await {
-                Err(Error::ConfigNotFound(_)) => Ok(String::new()),
-                answer => Ok(answer?.content().clone()),
+                Err(Error::ConfigNotFound(_)) => Ok(None),
+                answer => Ok(Some(answer?.content().clone())),
             }
         })
         .await

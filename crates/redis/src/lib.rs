@@ -107,18 +107,23 @@ async fn renew(current: Option<Connection>, url: &RedisUrl) -> Result<Connection
     };
     let is_right = |current: &Connection| !matches!(current, Connection::One(_, at) if Some(at) != server.as_ref());
     if let Some(current) = current.filter(is_right)
-        && current.clone().run::<()>(cmd("EXISTS").arg("sellout")).await.is_ok()
+        && let Ok(current) = tested(current).await
     {
         return Ok(current);
     }
-    match (&url.topology, server) {
+    let fresh = match (&url.topology, server) {
         (Topology::Cluster(nodes), _) => {
-            let connection =
-                within(CONNECT_WITHIN * 3, async { ClusterClient::new(nodes.clone())?.get_async_connection().await });
-            connection.await.map(Connection::Cluster)
+            let connect = async { ClusterClient::new(nodes.clone())?.get_async_connection().await };
+            Connection::Cluster(within(CONNECT_WITHIN * 3, connect).await?)
         }
-        (_, server) => Connection::to_server(&server.unwrap_or_default()).await,
-    }
+        (_, server) => Connection::to_server(&server.unwrap_or_default()).await?,
+    };
+    tested(fresh).await
+}
+
+/// With a write, which a wrong password, a replica and a full Redis all refuse.
+async fn tested(connection: Connection) -> Result<Connection, String> {
+    connection.clone().run::<()>(cmd("SET").arg("sellout:check").arg("").arg("EX").arg(1)).await.map(|()| connection)
 }
 
 async fn find_master(url: &RedisUrl) -> Result<String, String> {

@@ -30,13 +30,19 @@ pub(crate) struct Verified<'a> {
     expires_at: Time,
 }
 
+pub(crate) enum Checked<'a> {
+    Verified(Verified<'a>),
+    /// Not Sellout's own, but it may be the shop's.
+    Foreign(&'a [u8]),
+}
+
 impl Authenticator {
     pub(crate) fn new(secret: &Secret, shop_login: Live<ShopLogin>, account: Peer) -> Self {
         Self { tokens: Tokens::new(secret), shop: ShopKeys::new(shop_login), logouts: Logouts::new(account) }
     }
 
-    /// Verifies the value of an `Authorization` header.
-    pub(crate) async fn verify<'a>(&self, authorization: &'a [u8]) -> Result<Verified<'a>, Refusal> {
+    /// Takes the value of an `Authorization` header as far as it can without waiting.
+    pub(crate) fn verify_own<'a>(&self, authorization: &'a [u8]) -> Result<Checked<'a>, Refusal> {
         const SCHEME: &[u8] = b"Bearer ";
         let token =
             authorization.split_at_checked(SCHEME.len()).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME));
@@ -44,13 +50,25 @@ impl Authenticator {
             token.ok_or_else(|| Code::Unauthenticated.because("Authorization must start with Bearer"))?.1.trim_ascii();
         let is_anothers =
             |error: &ErrorKind| matches!(error, ErrorKind::InvalidSignature | ErrorKind::InvalidAlgorithm);
-        let (caller, expires_at) = match self.tokens.verify(token) {
+        match self.tokens.verify(token) {
+            Err(error) if is_anothers(error.kind()) && self.shop.is_configured() => Ok(Checked::Foreign(token)),
+            own => self.unless_logged_out(token, own.map_err(tokens::refusal)?).map(Checked::Verified),
+        }
+    }
+
+    pub(crate) async fn finish<'a>(&self, checked: Result<Checked<'a>, Refusal>) -> Result<Verified<'a>, Refusal> {
+        match checked? {
+            Checked::Verified(verified) => Ok(verified),
             // Boxed, so that every other request's future stays small.
-            Err(error) if is_anothers(error.kind()) && self.shop.is_configured() => {
-                Box::pin(self.shop.verify(token)).await?
-            }
-            own => own.map_err(tokens::refusal)?,
-        };
+            Checked::Foreign(token) => self.unless_logged_out(token, Box::pin(self.shop.verify(token)).await?),
+        }
+    }
+
+    fn unless_logged_out<'a>(
+        &self,
+        token: &'a [u8],
+        (caller, expires_at): (Caller, Time),
+    ) -> Result<Verified<'a>, Refusal> {
         if self.logouts.contains(token) {
             return Err(Code::Unauthenticated.because("the token has been logged out"));
         }

@@ -35,8 +35,15 @@ pub struct ShopLogin {
 pub(super) struct ShopKeys {
     login: Live<ShopLogin>,
     published: ArcSwap<Published>,
-    /// When the last fetch began. Held during one, so that a crowd with a new key shares it.
-    fetching: Mutex<Option<Instant>>,
+    /// Held during a fetch, so that a crowd with a new key shares one.
+    fetching: Mutex<LastFetch>,
+}
+
+#[derive(Default)]
+struct LastFetch {
+    began: Option<Instant>,
+    /// A fetch ends early if the client that caused it hangs up.
+    is_finished: bool,
 }
 
 #[derive(Default)]
@@ -116,16 +123,16 @@ impl ShopKeys {
     /// Returns after a fetch that began after this call, so a key that was published before it is found.
     async fn fetch(&self, url: &Uri) {
         let (asked_at, mut last) = (Instant::now(), self.fetching.lock().await);
-        match *last {
-            Some(began) if began >= asked_at => return,
-            Some(began) => tokio::time::sleep_until(began + FETCH_AT_MOST_EVERY).await,
-            None => {}
+        if last.is_finished && last.began.is_some_and(|began| began >= asked_at) {
+            return;
         }
-        *last = Some(Instant::now());
+        tokio::time::sleep_until(last.began.map_or(asked_at, |began| began + FETCH_AT_MOST_EVERY)).await;
+        *last = LastFetch { began: Some(Instant::now()), is_finished: false };
         match timeout(FETCH_WITHIN, download(url)).await.unwrap_or_else(|_| Err("no answer in time".to_owned())) {
             Ok(keys) => self.published.store(Arc::new(Published { from: Some(url.clone()), keys })),
             Err(cause) => tracing::warn!(cause, "`auth.jwks_url` cannot be fetched"),
         }
+        last.is_finished = true;
     }
 }
 

@@ -9,7 +9,7 @@ mod source;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use axum::http::request::Parts;
@@ -46,6 +46,8 @@ pub(crate) struct Gates {
 struct Gate {
     lease: GateLease,
     buyers: Arc<Buyers>,
+    /// The end of the lease by a clock that cannot step back and bring the gate to life again.
+    lapses_at: Instant,
     /// Since the last look.
     turned_away: AtomicU32,
 }
@@ -115,7 +117,7 @@ impl Gates {
             Some(gate) => gate.buyers.clone(),
             None => Arc::new(self.source.buyers(&lease).await?),
         };
-        let gate = Arc::new(Gate { lease, buyers, turned_away: AtomicU32::new(0) });
+        let gate = Arc::new(Gate::new(lease, buyers, Time::now()));
         self.open.rcu(|open| {
             open.iter()
                 .chain([(sale, &gate)])
@@ -156,8 +158,14 @@ impl Gates {
 }
 
 impl Gate {
+    fn new(lease: GateLease, buyers: Arc<Buyers>, now: Time) -> Self {
+        let left = Duration::from_millis((lease.until.millis() - now.millis()).max(0).unsigned_abs());
+        Self { lease, buyers, lapses_at: Instant::now() + left, turned_away: AtomicU32::new(0) }
+    }
+
     fn millis_left(&self, now: Time) -> i64 {
-        self.lease.until.millis() - now.millis()
+        let steadily = self.lapses_at.saturating_duration_since(Instant::now()).as_millis() as i64;
+        (self.lease.until.millis() - now.millis()).min(steadily)
     }
 
     /// What the order service would say to a buyer who has no order in the sale, where that is certain.
@@ -193,7 +201,7 @@ mod tests {
                 json!([{"sku": "a", "price": 1, "quantity": 1, "remaining": 0, "held": 0, "sold": 1, "released": 0}]);
             let sale = json!({"id": "s", "state": state, "items": items, "per_buyer": 2, "starts_at": at("00"), "payment": "balance", "now": at("00")});
             let lease = serde_json::from_value(json!({"sale": sale, "until": at("01"), "buyers_version": 1})).unwrap();
-            let gate = Gate { lease, buyers: Arc::default(), turned_away: AtomicU32::new(0) };
+            let gate = Gate::new(lease, Arc::default(), "2027-03-01T11:00:00Z".parse().unwrap());
             let cart = serde_json::from_value(json!({"lines": [{"sku": sku, "quantity": quantity}]})).unwrap();
             assert_eq!(
                 gate.refusal(&cart, at(now).parse().unwrap()).map(|refusal| refusal.code),

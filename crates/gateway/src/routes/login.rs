@@ -54,7 +54,8 @@ async fn log_in(
 /// This token is refused from now on, and by every gateway within 3 s.
 #[utoipa::path(post, path = "/api/auth/logout", tag = "Buyers", responses((status = 204, description = "It is stored")))]
 async fn log_out(State(front): WithFront, _: Signed, headers: HeaderMap) -> Result<StatusCode, Problem> {
-    let verified = front.auth.verify(headers.get(AUTHORIZATION).map_or(&[], |header| header.as_bytes())).await?;
+    let checked = front.auth.verify_own(headers.get(AUTHORIZATION).map_or(&[], |header| header.as_bytes()));
+    let verified = front.auth.finish(checked).await?;
     front.auth.log_out(verified).await?;
     Ok(StatusCode::NO_CONTENT)
 }

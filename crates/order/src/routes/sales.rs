@@ -104,7 +104,7 @@ impl Shop {
     async fn manage(&self, id: SaleId, action: SaleAction) -> Result<Answer, Problem> {
         let answer = self.writer.submit(Command::Sale(id.clone(), action)).await?;
         // An admin who is told that the sale is open can count on it: any gate that was in use has lapsed by then.
-        if matches!(&answer, Answer::Sale(sale) if sale.state == SaleState::Open) {
+        if matches!(&answer, Answer::Sale(sale) if matches!(sale.state, SaleState::Open | SaleState::Preparing)) {
             let stored: Rows<SaleRow> = self.db.read(|tx| tx.find([id])).await?;
             let left =
                 stored.iter().filter_map(|sale| sale.gated_until).map(|until| until.millis() - Time::now().millis());

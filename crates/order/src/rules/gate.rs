@@ -20,7 +20,8 @@ impl State {
     /// `None` if the sale may have something to sell, or is too large.
     pub(super) fn lease_gate(&mut self, id: &SaleId, batch: &mut Batch<'_>) -> Option<GateLease> {
         let sale = self.sales.get(id)?.view(&self.sale_items, batch.now);
-        let may_sell = sale.state == SaleState::Open && sale.items.iter().any(|item| item.remaining + item.held > 0);
+        let has_units = sale.items.iter().any(|item| item.remaining + item.held > 0);
+        let may_sell = matches!(sale.state, SaleState::Open | SaleState::Preparing) && has_units;
         if may_sell || sale.items.iter().map(|item| item.held + item.sold).sum::<i64>() > MOST_UNITS {
             return None;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
-use config::{Config, Environment, File, FileFormat};
+use config::{Config, ConfigError, Environment, File, FileFormat};
 use sellout_gateway::SettingInForce;
 use serde_json::Value;
 
@@ -73,9 +73,15 @@ pub(super) fn hide_secrets(key: &str, value: &Value) -> Value {
         _ if key.ends_with("secret") => HIDDEN.into(),
         Value::Array(values) => values.iter().map(|value| hide_secrets(key, value)).collect(),
         Value::String(text) if let Some((scheme, rest)) = text.split_once("://") => {
-            // A password may stand before the host, or among the parameters.
-            let rest = rest.rsplit_once('@').map_or_else(|| rest.to_owned(), |(_, host)| format!("{HIDDEN}@{host}"));
-            let rest = rest.split_once('?').map_or_else(|| rest.clone(), |(address, _)| format!("{address}?{HIDDEN}"));
+            // A password may stand before the host or among the parameters, and may itself hold a `?` or an `@`.
+            let (address, query) = rest.split_once('?').map_or((rest, None), |(address, query)| (address, Some(query)));
+            let rest = match (address.rsplit_once('@'), query) {
+                (_, Some(query)) if query.contains('@') => HIDDEN.to_owned(),
+                (login, query) => {
+                    let address = login.map_or_else(|| address.to_owned(), |(_, host)| format!("{HIDDEN}@{host}"));
+                    if query.is_some() { format!("{address}?{HIDDEN}") } else { address }
+                }
+            };
             format!("{scheme}://{rest}").into()
         }
         other => other.clone(),
@@ -92,8 +98,17 @@ fn read(layers: &[&Config]) -> Result<(Settings, Vec<String>)> {
     let merged =
         layers.iter().fold(Config::builder(), |merged, layer| merged.add_source(Config::clone(layer))).build()?;
     let mut unknown = Vec::new();
-    let settings = serde_ignored::deserialize(merged, |key| unknown.push(key.to_string().replace(".?", "")))?;
-    Ok((settings, unknown))
+    let settings = serde_ignored::deserialize(merged, |key| unknown.push(key.to_string().replace(".?", "")));
+    Ok((settings.map_err(without_the_value)?, unknown))
+}
+
+/// Text where a section or a number belongs is quoted in the library's message, and may be a secret in the wrong place.
+fn without_the_value(error: ConfigError) -> anyhow::Error {
+    let message = error.to_string();
+    match message.strip_prefix("invalid type: string ").and_then(|rest| rest.rsplit_once(", expected")) {
+        Some((_, expected)) => anyhow::anyhow!("found text, expected{expected}"),
+        None => anyhow::anyhow!(message),
+    }
 }
 
 fn flatten(key: String, value: Value, each: &mut impl FnMut(String, Value)) {
@@ -103,5 +118,32 @@ fn flatten(key: String, value: Value, each: &mut impl FnMut(String, Value)) {
         }),
         Value::Null => {}
         value => each(key, value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_part_of_a_password_is_shown() {
+        for (url, shown) in [
+            ("postgres://app:hunter2@db/shop?sslmode=require", "postgres://(hidden)@db/shop?(hidden)"),
+            ("redis+sentinel://a/shop?sentinel_password=h@nter2", "redis+sentinel://(hidden)"),
+            ("amqp://app:hun?ter2@broker", "amqp://(hidden)"),
+            ("http://order:9001", "http://order:9001"),
+        ] {
+            assert_eq!(hide_secrets("any.url", &url.into()), shown);
+        }
+        for edit in [
+            "redis = 'redis://:hunter2@r'",
+            "auth = 'hunter2'",
+            "upstreams.order = 'htp://a:hunter2@o'",
+            "auth.jwks_url = 'http://a:hunter2@o'",
+            "x = 'hunter2",
+        ] {
+            let error = format!("{:#}", from_toml(edit).unwrap_err());
+            assert!(!error.contains("hunter2"), "{error}");
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use axum::http::Uri;
 use sellout_bus::BrokerUrl;
-use sellout_contract::{Secret, Service, Span};
+use sellout_contract::{Secret, Service};
 use sellout_db::Location;
 use sellout_nacos::NacosUrl;
 use sellout_redis::RedisUrl;
@@ -19,7 +19,7 @@ use serde::Deserialize;
 
 pub(crate) use self::sources::{Sources, Update};
 pub(crate) use self::values::BaseUrl;
-use self::values::{Currency, List, Network, Origin, Parsed, Share, WebUrl};
+use self::values::{Currency, List, Network, Origin, Parsed, Share, Timeout, WebUrl, whole};
 
 /// The keys, and the sections, whose edits take effect while the server runs.
 const LIVE: [&str; 10] = [
@@ -60,7 +60,7 @@ pub(crate) struct Settings {
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Auth {
     pub(crate) secret: Option<Secret>,
-    pub(crate) login_ttl: Span,
+    pub(crate) login_ttl: Timeout,
     pub(crate) buyer_secret: Option<Secret>,
     pub(crate) jwks_url: Option<Parsed<WebUrl>>,
     pub(crate) issuer: Option<String>,
@@ -98,48 +98,57 @@ pub(crate) struct Upstreams {
     stock: List<BaseUrl>,
     account: List<BaseUrl>,
     points: List<BaseUrl>,
-    pub(crate) timeout: Span,
+    pub(crate) timeout: Timeout,
     pub(crate) breaker: Breaker,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct RateLimits {
+    #[serde(deserialize_with = "whole")]
     pub(crate) per_buyer: u32,
+    #[serde(deserialize_with = "whole")]
     pub(crate) per_address: u32,
+    #[serde(deserialize_with = "whole")]
     pub(crate) orders: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Flow {
+    #[serde(deserialize_with = "whole")]
     pub(crate) prechecks: u32,
+    #[serde(deserialize_with = "whole")]
     pub(crate) deductions: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Precheck {
-    pub(crate) timeout: Span,
+    pub(crate) timeout: Timeout,
     pub(crate) breaker: Breaker,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub(crate) struct Breaker {
+    #[serde(deserialize_with = "whole")]
     window: NonZeroUsize,
     error_share: Share,
     slow_share: Share,
-    slow_call: Span,
-    probe_every: Span,
+    slow_call: Timeout,
+    probe_every: Timeout,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Points {
+    #[serde(deserialize_with = "whole")]
     pub(crate) per: NonZeroU32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Capacity {
+    #[serde(deserialize_with = "whole")]
     pub(crate) queue: NonZeroUsize,
+    #[serde(deserialize_with = "whole")]
     pub(crate) connections: NonZeroUsize,
-    pub(crate) idle_timeout: Span,
+    pub(crate) idle_timeout: Timeout,
 }
 
 impl Default for Settings {

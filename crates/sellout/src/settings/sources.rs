@@ -125,7 +125,7 @@ impl Sources {
         self.nacos = Some(nacos.clone());
         self.take_edit(Source::Nacos, Ok(nacos.remembered_settings()));
         match nacos.settings().await {
-            Ok(text) => self.take_edit(Source::Nacos, Ok(text)),
+            Ok(text) => text.into_iter().for_each(|text| self.take_edit(Source::Nacos, Ok(text))),
             Err(error) => tracing::warn!("starting with the last known settings and instances: {error:#}"),
         }
     }
@@ -178,10 +178,11 @@ async fn watch_nacos(nacos: Option<Arc<Nacos>>, edits: Edits) {
     loop {
         sleep(ASK_EVERY).await;
         match nacos.settings().await {
-            Ok(text) if text != taken => {
+            Ok(Some(text)) if text != taken => {
                 taken.clone_from(&text);
                 edits.send((Source::Nacos, Ok(text))).await.ok();
             }
+            // Settings that have gone count as an outage: a Nacos that comes back empty must not lift every limit.
             Ok(_) => {}
             Err(error) => tracing::debug!("{error:#}"),
         }

@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::net::IpAddr;
 use std::str::FromStr;
+use std::time::Duration;
 
 use axum::http::Uri;
 use ipnet::IpNet;
+use sellout_contract::Span;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -35,6 +37,11 @@ pub(crate) struct Origin(pub(crate) String);
 /// An `http` or `https` URL that paths are appended to.
 #[derive(Clone, Debug)]
 pub(crate) struct BaseUrl(pub(crate) Uri);
+
+/// A duration that is more than zero.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Span")]
+pub(crate) struct Timeout(pub(crate) Duration);
 
 /// More than 0, and at most 1.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -87,8 +94,10 @@ impl FromStr for WebUrl {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let url = text.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
-        url.map(Self).ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))
+        let is_plain = |url: &Uri| url.authority().is_some_and(|host| !host.as_str().contains('@'));
+        let url =
+            text.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")) && is_plain(url));
+        url.map(Self).ok_or_else(|| "must be a URL that starts with http:// or https://, and has no login".to_owned())
     }
 }
 
@@ -97,7 +106,7 @@ impl FromStr for BaseUrl {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let WebUrl(url) = text.parse()?;
-        if url.query().is_some() { Err(format!("{text:?} must not have a query")) } else { Ok(Self(url)) }
+        if url.query().is_some() { Err("must not have a query".to_owned()) } else { Ok(Self(url)) }
     }
 }
 
@@ -105,10 +114,15 @@ impl FromStr for Origin {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text != "*" && text.parse::<BaseUrl>()?.0.path() != "/" {
-            return Err(format!("{text:?} has a path, and an origin has none"));
+        if text == "*" {
+            return Ok(Self(text.to_owned()));
         }
-        Ok(Self(text.trim_end_matches('/').to_ascii_lowercase()))
+        let BaseUrl(url) = text.parse()?;
+        if url.path() != "/" || text.contains('*') {
+            return Err(format!("{text:?} has a path or a wildcard, and an origin has neither"));
+        }
+        let usual_port = if url.scheme_str() == Some("https") { ":443" } else { ":80" };
+        Ok(Self(text.trim_end_matches('/').trim_end_matches(usual_port).to_ascii_lowercase()))
     }
 }
 
@@ -118,4 +132,17 @@ impl TryFrom<f64> for Share {
     fn try_from(share: f64) -> Result<Self, Self::Error> {
         if share > 0.0 && share <= 1.0 { Ok(Self(share)) } else { Err("must be more than 0 and at most 1") }
     }
+}
+
+impl TryFrom<Span> for Timeout {
+    type Error = &'static str;
+
+    fn try_from(Span(duration): Span) -> Result<Self, Self::Error> {
+        if duration.is_zero() { Err("must be more than zero") } else { Ok(Self(duration)) }
+    }
+}
+
+/// For `deserialize_with`. The library would round 0.4 to 0, and so turn a limit off.
+pub(crate) fn whole<'de, T: FromStr, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
+    String::deserialize(input)?.parse().map_err(|_| D::Error::custom("must be a whole number in its range"))
 }

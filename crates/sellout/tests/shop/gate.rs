@@ -96,9 +96,12 @@ async fn a_sale_sells_exactly_its_stock_through_a_failover_a_flush_a_freeze_and_
     let shop = two_instances(&postgres, &url, &[("SELLOUT_RATE_LIMITS__PER_BUYER", "100000")]).await;
     shop.credit(&crowd, 1_000_000 * PRICE).await;
     shop.sale(10, json!({"per_buyer": 10})).await;
+    // With an order each, these buyers always pass the gate, and all its refusals are the losers'.
+    let firsts: Vec<_> =
+        together(crowd.iter().map(|buyer| shop.buy(buyer))).await.into_iter().map(Answer::id).collect();
 
     // Buyers never stop asking, and each fault is followed by a refund for them to fight over.
-    let (is_over, receipts) = (Cell::new(false), std::cell::RefCell::new(Vec::new()));
+    let (is_over, receipts) = (Cell::new(false), std::cell::RefCell::new(firsts));
     let pressing = together(crowd.iter().map(async |buyer| {
         for number in (0..100_000).take_while(|_| !is_over.get()) {
             let client = shop.buyer(buyer).keyed(&number.to_string());
@@ -189,13 +192,49 @@ async fn a_limit_holds_across_gateways_without_a_command_for_each_request() {
     // Each gateway by itself would let a burst and then 10 a second through. Together they may only differ by a burst.
     let (admitted, seconds) = (tally(&answers)["200"].as_f64().unwrap(), began.elapsed().as_secs_f64());
     assert!((10.0..=25.0 + 10.0 * seconds).contains(&admitted), "{admitted} in {seconds} s");
-    let stats = redis.ask("info commandstats").unwrap();
-    let writes = stats.split("cmdstat_xadd:calls=").nth(1).unwrap().split(',').next().unwrap().parse::<f64>().unwrap();
+
+    redis.ask("config resetstat").unwrap();
+    let (began, crowd) = (Instant::now(), buyers(200));
+    for _ in 0..5 {
+        let clients: Vec<_> = crowd.iter().map(|buyer| shop.buyer(buyer)).collect();
+        assert_eq!(tally(&together(clients.iter().map(|client| client.get("/api/shop"))).await), json!({"200": 200}));
+    }
+    let stats = eventually("a write", async || {
+        Some(redis.ask("info commandstats").unwrap().split_once("cmdstat_xadd:calls=")?.1.to_owned())
+    })
+    .await;
+    let writes: f64 = stats.split(',').next().unwrap().parse().unwrap();
     assert!(
-        writes <= admitted && admitted < answers.len() as f64 / 2.0,
-        "{writes} writes for {} requests",
-        answers.len()
+        writes <= 4.0 + 40.0 * began.elapsed().as_secs_f64(),
+        "{writes} writes, where two gateways make 20 a second each"
     );
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn losers_at_the_gate_use_up_no_order_limit_and_a_wrong_password_shows() {
+    let redis = Redis::start().unwrap();
+    let shop = Shop::on(Deployment::one_machine(&[("SELLOUT_REDIS__URL", &format!("redis://{}", redis.port))]).await);
+    shop.sale(1, json!({"starts_at": "2099-01-01T00:00:00Z"})).await;
+    shop.deployment.write_settings("[rate_limits]\norders = 20");
+    shop.setting_becomes("rate_limits.orders", json!(20)).await;
+
+    let all_reach_the_gate = async || {
+        let answers = together(buyers(100).iter().map(|buyer| shop.buy(buyer))).await;
+        (tally(&answers) == json!({"sale_not_open": 100})).then_some(())
+    };
+    eventually("the gate to take the crowd off the limit", all_reach_the_gate).await;
+
+    redis.ask("config set requirepass unknown").unwrap();
+    redis.ask("--pass unknown client kill type normal").unwrap();
+    let says_why = async || {
+        internal_port(&shop.deployment.nodes[0]).get("/readyz").await.body["redis"]
+            .as_str()?
+            .contains("AUTH")
+            .then_some(())
+    };
+    eventually("health to name the cause", says_why).await;
     shop.close().await;
 }
 
