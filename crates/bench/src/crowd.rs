@@ -28,7 +28,8 @@ const SAMPLE_EVERY: Duration = Duration::from_millis(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 
 pub(crate) struct Tally {
-    pub(crate) accepted: u64,
+    /// Microseconds until the receipt, for new orders.
+    pub(crate) accepted: Histogram<u64>,
     pub(crate) replayed: u64,
     pub(crate) refused: BTreeMap<String, u64>,
     /// Requests that got no answer.
@@ -62,16 +63,9 @@ pub(crate) async fn send(shop: &Shop, script: Script, load: Load, progress: &Pro
         connections.push(connect(shop).await?);
     }
     let host = shop.url.authority().context("the URL names no host")?.as_str().try_into()?;
-    let (answered, paid) = (Histogram::new(3)?, Histogram::new(3)?);
-    let tally = RefCell::new(Tally {
-        accepted: 0,
-        replayed: 0,
-        refused: BTreeMap::new(),
-        failed: 0,
-        unsent: 0,
-        answered,
-        paid,
-    });
+    let [answered, accepted, paid] = [Histogram::new(3)?, Histogram::new(3)?, Histogram::new(3)?];
+    let tally =
+        RefCell::new(Tally { accepted, replayed: 0, refused: BTreeMap::new(), failed: 0, unsent: 0, answered, paid });
     let crowd =
         Crowd { shop, script, load, host, began: Instant::now(), sent: Cell::new(0), tally, latest: Cell::new(None) };
 
@@ -151,7 +145,7 @@ impl Crowd<'_> {
         record(&mut tally.answered, asked_at);
         match status {
             StatusCode::CREATED => {
-                tally.accepted += 1;
+                record(&mut tally.accepted, asked_at);
                 self.latest.set(Some((body, asked_at)));
             }
             StatusCode::OK => tally.replayed += 1,

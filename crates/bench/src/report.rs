@@ -27,6 +27,8 @@ pub struct Report {
     /// Requests that were due at a fixed rate, but found no free connection before the end.
     pub unsent: u64,
     pub latency_ms: Option<Percentiles>,
+    /// The same for new orders only, which quick refusals would otherwise hide.
+    pub accepted_latency_ms: Option<Percentiles>,
     /// Until the order is paid, for a sample of orders.
     pub paid_latency_ms: Option<Percentiles>,
     pub audit: AuditReport,
@@ -62,7 +64,7 @@ impl Report {
         Self {
             seconds: pressed.as_secs_f64(),
             answered: count(tally.answered.len(), pressed),
-            accepted: count(tally.accepted, pressed),
+            accepted: count(tally.accepted.len(), pressed),
             settled: count(paid.max(0).unsigned_abs(), until_settled),
             replayed: count(tally.replayed, pressed),
             refused: count(tally.refused.values().sum(), pressed),
@@ -70,6 +72,7 @@ impl Report {
             failed: tally.failed,
             unsent: tally.unsent,
             latency_ms: Percentiles::of(&tally.answered),
+            accepted_latency_ms: Percentiles::of(&tally.accepted),
             paid_latency_ms: Percentiles::of(&tally.paid),
             audit,
         }
@@ -124,7 +127,9 @@ impl fmt::Display for Report {
             writeln!(f, "{:9}{:>12}{:14}the shop did not keep up with the rate", "Unsent", number(self.unsent), "")?;
         }
         writeln!(f, "{:9}{:>12}\n", "Failed", number(self.failed))?;
-        for (name, latency) in [("Answered", &self.latency_ms), ("Paid", &self.paid_latency_ms)] {
+        for (name, latency) in
+            [("Answered", &self.latency_ms), ("Receipts", &self.accepted_latency_ms), ("Paid", &self.paid_latency_ms)]
+        {
             latency.iter().try_for_each(|latency| writeln!(f, "{name:10}{latency}"))?;
         }
         write!(f, "{:10}{}", "Audit", self.audit)

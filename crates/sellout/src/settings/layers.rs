@@ -22,8 +22,7 @@ pub(super) struct Layers {
 pub(super) fn from_toml(text: &str) -> Result<Config> {
     let layer =
         Config::builder().add_source(File::from_str(text.trim_start_matches('\u{feff}'), FileFormat::Toml)).build();
-    // The parser's message goes on to quote the line, which may hold a secret.
-    let layer = layer.map_err(|error| anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()))?;
+    let layer = layer.map_err(without_the_line)?;
     let (_, unknown) = read(&[&defaults(), &layer])?;
     if !unknown.is_empty() {
         bail!("there is no setting `{}`", unknown.join("` or `"));
@@ -100,6 +99,13 @@ fn read(layers: &[&Config]) -> Result<(Settings, Vec<String>)> {
     let mut unknown = Vec::new();
     let settings = serde_ignored::deserialize(merged, |key| unknown.push(key.to_string().replace(".?", "")));
     Ok((settings.map_err(without_the_value)?, unknown))
+}
+
+/// The parser says where, then quotes the line, which may hold a secret, and then says why.
+fn without_the_line(error: ConfigError) -> anyhow::Error {
+    let message = error.to_string();
+    let kept: Vec<_> = message.lines().filter(|line| !line.contains('|') && !line.is_empty()).collect();
+    anyhow::anyhow!(kept.join(": "))
 }
 
 /// Text where a section or a number belongs is quoted in the library's message, and may be a secret in the wrong place.

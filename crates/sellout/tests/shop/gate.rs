@@ -217,14 +217,17 @@ async fn losers_at_the_gate_use_up_no_order_limit_and_a_wrong_password_shows() {
     let redis = Redis::start().unwrap();
     let shop = Shop::on(Deployment::one_machine(&[("SELLOUT_REDIS__URL", &format!("redis://{}", redis.port))]).await);
     shop.sale(1, json!({"starts_at": "2099-01-01T00:00:00Z"})).await;
-    shop.deployment.write_settings("[rate_limits]\norders = 20");
-    shop.setting_becomes("rate_limits.orders", json!(20)).await;
+    shop.deployment.write_settings("[rate_limits]\norders = 150");
+    shop.setting_becomes("rate_limits.orders", json!(150)).await;
 
-    let all_reach_the_gate = async || {
-        let answers = together(buyers(100).iter().map(|buyer| shop.buy(buyer))).await;
-        (tally(&answers) == json!({"sale_not_open": 100})).then_some(())
+    let crowd = buyers(300);
+    let all_are_gated = async || {
+        let before = shop.metric(GATE_REFUSALS).await;
+        let answers = together(crowd.iter().map(|buyer| shop.buy(buyer))).await;
+        (tally(&answers) == json!({"sale_not_open": 300}) && shop.metric(GATE_REFUSALS).await == before + 300.0)
+            .then_some(())
     };
-    eventually("the gate to take the crowd off the limit", all_reach_the_gate).await;
+    eventually("the gate to take the crowd off the limit", all_are_gated).await;
 
     redis.ask("config set requirepass unknown").unwrap();
     redis.ask("--pass unknown client kill type normal").unwrap();

@@ -119,7 +119,7 @@ impl Shop {
         let quiet = async || {
             let report = Some(self.admin.get("/api/admin/audit").await).filter(|answer| answer.status != 503)?.ok();
             assert_eq!(report["ok"], true, "{report:#}");
-            let stats = self.admin.get("/api/admin/stats").await.ok();
+            let stats = Some(self.admin.get("/api/admin/stats").await).filter(|answer| answer.status != 503)?.ok();
             let is_pending = stats["orders"]["CREATED"] != 0 || stats["orders"]["STOCK_CONFIRMED"] != 0;
             (report["unsettled"] == 0 && stats["outbox_pending"] == 0 && !is_pending).then_some(stats)
         };
