@@ -15,8 +15,10 @@ async fn publish(nacos: &Nacos, toml: &str) {
     let content: String = toml.bytes().map(|byte| format!("%{byte:02X}")).collect();
     let api = Client::new([nacos.url()]).with("content-type", "application/x-www-form-urlencoded");
     let form = format!("dataId=sellout.toml&group=DEFAULT_GROUP&content={content}");
+    // r-nacos answers "true" even when its own write has failed, so only reading it back shows that it has the edit.
     eventually("Nacos to take an edit", async || {
-        (api.send("POST", "/nacos/v1/cs/configs", form.clone()).await.status == 200).then_some(())
+        api.send("POST", "/nacos/v1/cs/configs", form.clone()).await;
+        (api.get("/nacos/v1/cs/configs?dataId=sellout.toml&group=DEFAULT_GROUP").await.body == toml).then_some(())
     })
     .await;
 }
