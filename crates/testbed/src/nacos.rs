@@ -2,21 +2,25 @@
 //!
 //! The SDK learns its own address by pointing a socket at a public one, so it is only ever run where no route leads out.
 
+use std::io::{self, Write};
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
 use crate::{Port, Process, Program};
 
 const VERSION: &str = "0.8.8";
+const MAX_STARTS: usize = 30;
 
 pub struct Nacos {
     pub process: Process,
     pub port: Port,
-    _other_ports: [Port; 2],
-    _home: TempDir,
+    other_ports: [Port; 2],
+    home: TempDir,
 }
 
 impl Nacos {
@@ -44,10 +48,31 @@ impl Nacos {
         command.current_dir(&home).env("HOME", home.path()).env("RNACOS_DATA_DIR", home.path().join("data"));
         command.envs(["RNACOS_SDK_HOST", "RNACOS_CONSOLE_HOST"].map(|host| (host, "127.0.0.1")));
         command.env("RNACOS_HTTP_PORT", port.number.to_string()).env("RNACOS_RAFT_NODE_ADDR", grpc.to_string());
-        let mut process = Process::start(command)?;
-        process.wait_for_port(&port)?;
-        process.wait_for_port(&grpc)?;
-        Ok(Self { process, port, _other_ports: [grpc, console], _home: home })
+        let mut nacos = Self { process: Process::start(command)?, port, other_ports: [grpc, console], home };
+        nacos.restart_empty()?;
+        Ok(nacos)
+    }
+
+    /// r-nacos can panic in a race of its own as it starts. It then goes on serving, and drops every write in silence.
+    pub fn restart_empty(&mut self) -> Result<()> {
+        const CANARY: &str = "/nacos/v1/cs/configs?dataId=canary&group=canary";
+        for _ in 0..MAX_STARTS {
+            self.process.kill();
+            std::fs::remove_dir_all(self.home.path().join("data")).ok();
+            let panics = |process: &Process| process.output().matches("panicked").count();
+            let panics_before = panics(&self.process);
+            self.process.restart()?;
+            self.process.wait_for_port(&self.other_ports[0])?;
+            let stores_writes = || {
+                ask(&self.port, &format!("POST {CANARY}&content=alive")).ok();
+                ask(&self.port, &format!("GET {CANARY}")).is_ok_and(|answer| answer.ends_with("alive"))
+            };
+            self.process.wait_for("Nacos", |process| panics(process) > panics_before || stores_writes())?;
+            if panics(&self.process) == panics_before {
+                return Ok(());
+            }
+        }
+        bail!("r-nacos panicked in each of {MAX_STARTS} starts: {}", self.process.output())
     }
 
     pub fn url(&self) -> String {
@@ -73,6 +98,15 @@ pub fn without_network(command: &Command) -> Result<Command> {
         };
     }
     Ok(isolated)
+}
+
+fn ask(port: &Port, request: &str) -> io::Result<String> {
+    let mut connection = TcpStream::connect(port.address())?;
+    connection.set_read_timeout(Some(Duration::from_secs(2)))?;
+    connection.write_all(
+        format!("{request} HTTP/1.1\r\nHost: nacos\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").as_bytes(),
+    )?;
+    io::read_to_string(connection)
 }
 
 fn tools() -> Result<PathBuf> {

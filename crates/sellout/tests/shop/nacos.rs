@@ -15,7 +15,6 @@ async fn publish(nacos: &Nacos, toml: &str) {
     let content: String = toml.bytes().map(|byte| format!("%{byte:02X}")).collect();
     let api = Client::new([nacos.url()]).with("content-type", "application/x-www-form-urlencoded");
     let form = format!("dataId=sellout.toml&group=DEFAULT_GROUP&content={content}");
-    // r-nacos answers "true" even when its own write has failed, so only reading it back shows that it has the edit.
     eventually("Nacos to take an edit", async || {
         api.send("POST", "/nacos/v1/cs/configs", form.clone()).await;
         (api.get("/nacos/v1/cs/configs?dataId=sellout.toml&group=DEFAULT_GROUP").await.body == toml).then_some(())
@@ -72,7 +71,7 @@ async fn the_precheck_timeout_changes_without_a_restart_and_outlasts_nacos() {
     shop.deployment.wait_until_ready().await;
     assert_eq!(shop.admin.get("/api/admin/settings").await.ok()["settings"]["precheck.timeout"]["value"], "1s");
 
-    nacos.process.restart().unwrap();
+    nacos.restart_empty().unwrap();
     publish(&nacos, "[precheck]\ntimeout = '3s'").await;
     shop.setting_becomes("precheck.timeout", json!("3s")).await;
     shop.close().await;
@@ -109,7 +108,7 @@ async fn instances_come_and_go_under_load_and_no_request_fails_even_with_nacos_d
     shop.deployment.nodes[0].process.restart().unwrap();
     shop.deployment.wait_until_ready().await;
     assert_eq!(shop.fate(&shop.buy("buyer-0").await.id()).await, "PAID");
-    nacos.process.restart().unwrap();
+    nacos.restart_empty().unwrap();
     order_instances_become(&nacos, &[&port]).await;
     shop.close().await;
 }
