@@ -9,6 +9,7 @@ use sellout_bench::{Load, Report, Scenario, Until};
 use sellout_contract::Role;
 use sellout_gateway::Tokens;
 
+use super::print_line;
 use super::throwaway::{ANY_LOCAL_PORT, Throwaway, connect, send_crowd};
 use crate::server::Signals;
 use crate::settings::Settings;
@@ -43,11 +44,15 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
 /// Returns only if something went wrong.
 async fn perform(args: &Args, shop: &Throwaway) -> Result<ExitCode> {
     let (units, buyers) = (args.units.get(), args.buyers.get());
-    println!("Opening a sale of {} units to {} buyers.\n", HumanCount(units.into()), HumanCount(buyers.into()));
+    print_line(format_args!(
+        "Opening a sale of {} units to {} buyers.\n",
+        HumanCount(units.into()),
+        HumanCount(buyers.into())
+    ))?;
     let scenario = Scenario::drop_of(units.into(), buyers as usize, "drop".to_owned());
     let load = Load { connections: CONNECTIONS, rate: None, until: Until::Requests(buyers.into()) };
     let report = send_crowd(&shop.url, &shop.secret, &scenario, load).await?;
-    print(&report);
+    print(&report)?;
     if !report.is_clean() {
         return Ok(ExitCode::FAILURE);
     }
@@ -55,20 +60,27 @@ async fn perform(args: &Args, shop: &Throwaway) -> Result<ExitCode> {
     std::future::pending().await
 }
 
-fn print(report: &Report) {
-    println!(
+fn print(report: &Report) -> Result<()> {
+    print_line(format_args!(
         "  Winners   {}, of whom {} have paid",
         HumanCount(report.accepted.total),
         HumanCount(report.settled.total)
-    );
+    ))?;
     let reasons = if report.refusals.is_empty() { String::new() } else { format!(" ({})", report.refusals_in_words()) };
-    println!("  Refusals  {}{reasons}", HumanCount(report.refused.total));
+    print_line(format_args!("  Refusals  {}{reasons}", HumanCount(report.refused.total)))?;
     if report.failed > 0 {
-        println!("  Failed    {} requests got no answer", HumanCount(report.failed));
+        print_line(format_args!("  Failed    {} requests got no answer", HumanCount(report.failed)))?;
     }
-    println!("  Rate      {} answers a second, for {:.2} s", HumanCount(report.answered.per_second), report.seconds);
-    report.latency_ms.iter().for_each(|latency| println!("  Latency   {latency}"));
-    println!("  Audit     {}\n", report.audit);
+    print_line(format_args!(
+        "  Rate      {} answers a second, for {:.2} s",
+        HumanCount(report.answered.per_second),
+        report.seconds
+    ))?;
+    if let Some(latency) = &report.latency_ms {
+        print_line(format_args!("  Latency   {latency}"))?;
+    }
+    print_line(format_args!("  Audit     {}\n", report.audit))?;
+    Ok(())
 }
 
 async fn invite(shop: &Throwaway) -> Result<()> {
@@ -80,10 +92,14 @@ async fn invite(shop: &Throwaway) -> Result<()> {
     let url = shop.url.to_string();
     let url = url.trim_end_matches('/');
     let cart = format!(r#"{{"lines": [{{"sku": "{SECOND_SALE}", "quantity": 1}}]}}"#);
-    println!("The shop is still up, with a second sale for you. Send this twice, and you get one order:\n");
-    println!(
+    print_line(format_args!(
+        "The shop is still up, with a second sale for you. Send this twice, and you get one order:\n"
+    ))?;
+    print_line(format_args!(
         "  curl {url}/api/sales/{SECOND_SALE}/orders -d '{cart}' -H 'Idempotency-Key: first' -H 'Authorization: Bearer {token}'\n"
-    );
-    println!("That token is also an admin's, for the API at {url}/docs. Ctrl-C stops the shop and deletes it.");
+    ))?;
+    print_line(format_args!(
+        "That token is also an admin's, for the API at {url}/docs. Ctrl-C stops the shop and deletes it."
+    ))?;
     Ok(())
 }
