@@ -118,17 +118,21 @@ impl Gates {
             None => Arc::new(self.source.buyers(&lease).await?),
         };
         let gate = Arc::new(Gate::new(lease, buyers, Time::now()));
-        self.open.rcu(|open| {
-            open.iter()
-                .chain([(sale, &gate)])
-                .map(|(sale, gate)| (sale.clone(), gate.clone()))
-                .collect::<HashMap<_, _>>()
-        });
+        self.change_open(|open| drop(open.insert(sale.clone(), gate.clone())));
         Ok(())
     }
 
     pub(crate) fn redis_trouble(&self) -> Option<String> {
         self.source.redis.as_ref()?.trouble()
+    }
+
+    /// Changes a copy and swaps it in, so that requests read the gates without a lock.
+    fn change_open(&self, change: impl Fn(&mut HashMap<SaleId, Arc<Gate>>)) {
+        self.open.rcu(|open| {
+            let mut copy = HashMap::clone(open);
+            change(&mut copy);
+            copy
+        });
     }
 
     /// The sales that have a crowd and need a new lease. It also forgets the gates that have long lapsed.
@@ -138,14 +142,9 @@ impl Gates {
         for (sale, gate) in open.iter() {
             *refused.entry(sale.clone()).or_default() += gate.turned_away.swap(0, Ordering::Relaxed);
         }
-        let is_recent = |(_, gate): &(&SaleId, &Arc<Gate>)| gate.millis_left(now) > -FORGET_AFTER_MILLIS;
-        if !open.iter().all(|entry| is_recent(&entry)) {
-            self.open.rcu(|open| {
-                open.iter()
-                    .filter(is_recent)
-                    .map(|(sale, gate)| (sale.clone(), gate.clone()))
-                    .collect::<HashMap<_, _>>()
-            });
+        let is_recent = |gate: &Arc<Gate>| gate.millis_left(now) > -FORGET_AFTER_MILLIS;
+        if !open.values().all(is_recent) {
+            self.change_open(|open| open.retain(|_, gate| is_recent(gate)));
         }
         let crowd = if self.source.redis.is_some() { CROWD_WITH_REDIS } else { CROWD };
         let is_due = |sale: &SaleId| open.get(sale).is_none_or(|gate| gate.millis_left(now) < RENEW_WITH_MILLIS_LEFT);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use axum::http::Uri;
 use axum::http::header::{CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING};
 use axum::response::{IntoResponse, Response};
-use sellout_contract::{Code, Refusal, Service};
+use sellout_contract::{Code, Service};
 use tokio::time::sleep;
 
 use super::instances::{Instance, Instances};
@@ -66,7 +66,8 @@ impl Upstream {
 impl Balancer {
     async fn call(&self, mut request: PeerRequest) -> Result<Response, Problem> {
         let Upstream { service, key, breaker, .. } = &self.upstream;
-        let unavailable = |cause| self.unavailable(cause);
+        // The cause is for buyers to see, so it names no address.
+        let unavailable = |cause| Code::Unavailable.because(format!("the {service} service {cause}"));
         let permit = breaker
             .as_ref()
             .map(|breaker| breaker.permit().ok_or_else(|| unavailable("keeps failing, and is being left alone")))
@@ -74,7 +75,7 @@ impl Balancer {
         key.seal(&mut request, *service);
         let is_long = may_take_long(request.uri());
 
-        let (mut tried, mut outcome, mut took) = (Vec::new(), Err(unavailable("has no instance")), Duration::ZERO);
+        let (mut tried, mut outcome, mut took) = (Vec::new(), Err("has no instance"), Duration::ZERO);
         while outcome.is_err()
             && tried.len() < MAX_TRIES
             && let Some(instance) = self.instances.next(&tried)
@@ -87,36 +88,35 @@ impl Balancer {
             tried.push(instance);
         }
         permit.into_iter().for_each(|permit| permit.finish(outcome.is_err(), took));
-        Ok(outcome?)
+        Ok(outcome.map_err(unavailable)?)
     }
 
-    async fn try_one(&self, instance: &Instance, request: PeerRequest, is_long: bool) -> Result<Response, Refusal> {
+    async fn try_one(
+        &self,
+        instance: &Instance,
+        request: PeerRequest,
+        is_long: bool,
+    ) -> Result<Response, &'static str> {
         let within = self.upstream.settings.load().timeout;
-        let answer = tokio::select! {
+        let mut answer = tokio::select! {
             biased;
             answer = instance.peer.fetch(request) => answer.map_err(|_| "cannot be reached"),
             () = sleep(within), if !is_long => Err("did not answer in time"),
             () = instance.fell_silent.notified(), if is_long || self.instances.are_several() => Err("has fallen silent"),
-        };
-        let mut answer = answer.map_err(|cause| self.unavailable(cause))?;
+        }?;
         if answer.headers().contains_key(CallKey::REFUSED) {
-            return Err(self.unavailable("refuses this process's calls: check `upstreams` and `auth.secret`"));
+            return Err("refuses this process's calls: check `upstreams` and `auth.secret`");
         }
         // A service that sheds load is doing its job. Any other server error is this instance's, or its proxy's.
         let sheds_load = answer.headers().get(PROBLEM_CODE).is_some_and(|code| code == <&str>::from(Code::Overloaded));
         if answer.status().is_server_error() && !sheds_load {
-            return Err(self.unavailable("could not handle the request"));
+            return Err("could not handle the request");
         }
         // These describe the hop that has just ended.
         [CONNECTION, CONTENT_LENGTH, DATE, TRANSFER_ENCODING]
             .iter()
             .for_each(|name| _ = answer.headers_mut().remove(name));
         Ok(answer)
-    }
-
-    /// The cause is for buyers to see, so it names no address.
-    fn unavailable(&self, cause: &str) -> Refusal {
-        Code::Unavailable.because(format!("the {} service {cause}", self.upstream.service))
     }
 }
 
