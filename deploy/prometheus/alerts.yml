@@ -90,6 +90,17 @@ groups:
           summary: "No instance of the {{ $labels.role }} role is running"
           runbook: docs/runbooks.md#rolemissing
 
+      - alert: RoleMissing
+        expr: |
+          absent(sellout_role_info{role="stock"}) or absent(sellout_role_info{role="account"})
+          or absent(sellout_role_info{role="points"})
+        for: 1m
+        labels:
+          severity: P2
+        annotations:
+          summary: "No instance of the {{ $labels.role }} role is running"
+          runbook: docs/runbooks.md#rolemissing
+
       # The gauges behind the backlog and dead letter alerts are absent meanwhile.
       - alert: DatabaseUnreadable
         expr: sellout_database_up == 0

@@ -271,6 +271,10 @@ tests:
         values: 1 stale _ _ 1
       - series: sellout_role_info{role="stock", instance="c"}
         values: 1x4
+      - series: sellout_role_info{role="account", instance="c"}
+        values: 1x4
+      - series: sellout_role_info{role="points", instance="d"}
+        values: 1 stale _ _ 1
     alert_rule_test:
       - {eval_time: 1m, alertname: RoleMissing}
       - eval_time: 2m
@@ -284,9 +288,13 @@ tests:
             exp_annotations:
               summary: No instance of the order role is running
               runbook: docs/runbooks.md#rolemissing
+          - exp_labels: {severity: P2, role: points}
+            exp_annotations:
+              summary: No instance of the points role is running
+              runbook: docs/runbooks.md#rolemissing
       - {eval_time: 4m, alertname: RoleMissing}
 
-  - name: RoleMissing ignores the loss of one instance of two, and of other roles
+  - name: RoleMissing ignores the loss of one instance of two
     interval: 1m
     input_series:
       - series: sellout_role_info{role="gateway", instance="a"}
@@ -295,8 +303,12 @@ tests:
         values: 1x4
       - series: sellout_role_info{role="order", instance="c"}
         values: 1x4
-      - series: sellout_role_info{role="points", instance="d"}
-        values: 1 stale
+      - series: sellout_role_info{role="stock", instance="c"}
+        values: 1x4
+      - series: sellout_role_info{role="account", instance="c"}
+        values: 1x4
+      - series: sellout_role_info{role="points", instance="c"}
+        values: 1x4
     alert_rule_test:
       - {eval_time: 4m, alertname: RoleMissing}
 

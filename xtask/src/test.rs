@@ -4,7 +4,7 @@ use sellout_testbed::{Nacos, Postgres, Program, RabbitMq, without_network};
 use crate::{cargo, succeed};
 
 /// The black-box tests take one each.
-const VIRTUAL_HOSTS: usize = 80;
+const VIRTUAL_HOSTS: usize = 100;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum Part {
@@ -21,16 +21,21 @@ pub(crate) enum Part {
 }
 
 pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
-    if parts.iter().any(|part| !matches!(part, Part::Quick)) {
-        Program::install_missing(&Program::ALL)?;
+    let has_everything =
+        parts.iter().all(|part| matches!(part, Part::Quick)) || Program::install_missing(Program::ALL)?;
+    if !has_everything {
+        eprintln!("Without micromamba, the tests whose names end in `with_conda` are skipped.");
     }
+    let skipped = if has_everything { &[][..] } else { &["--skip", "with_conda"] };
     for part in parts {
         eprintln!("\n== {part:?} ==");
         let black_box = || cargo("test --workspace --locked --test shop --");
         match part {
             Part::Quick => succeed(cargo("test --workspace --locked --no-fail-fast --").args(filter))?,
             Part::Servers => succeed(
-                cargo("test --workspace --locked --tests --no-fail-fast -- --ignored --skip nacos::").args(filter),
+                cargo("test --workspace --locked --tests --no-fail-fast -- --ignored --skip nacos::")
+                    .args(skipped)
+                    .args(filter),
             )?,
             Part::Nacos => {
                 Nacos::install()?;

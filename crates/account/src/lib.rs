@@ -24,5 +24,5 @@ pub fn start(host: &Host, db: &Db) -> Running {
     let (service, ledger, internal) = ledger::start(host, db, Balances);
     let users = Users::new(db.clone(), service.writer.chores());
     let revocations = revocations::routes(db.clone(), service.writer.chores());
-    service.serve(internal.merge(revocations).merge(routes::router(ledger, users)))
+    service.serve(internal.merge(revocations).merge(routes::router(ledger, users)), openapi())
 }

@@ -7,6 +7,7 @@
 
 mod in_flight;
 mod section;
+mod timeline;
 mod verdict;
 
 use std::collections::BTreeSet;
@@ -18,6 +19,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::in_flight::wait_for_delivery;
 use crate::section::Section;
+pub use crate::timeline::timeline;
 use crate::verdict::Verdict;
 
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(500);

@@ -8,7 +8,6 @@ use sellout_runtime::Peers;
 
 use crate::verdict::{self, Verdict};
 
-const LEDGERS: [Service; 3] = [Service::Stock, Service::Account, Service::Points];
 const ORDERS_PER_PAGE: i64 = 2000;
 /// The most rows that one read brings. It is reached only by long carts, or by entries whose orders are lost.
 const ROWS_PER_READ: i64 = 20_000;
@@ -68,7 +67,7 @@ async fn compare_orders(peers: &Peers, after: OrderId, through: OrderId) -> Resu
     let range =
         EntryRange { cause: Cause::Order, after: after.serial(), through: through.serial(), limit: ROWS_PER_READ };
     let ledgers: Vec<Vec<Entry>> =
-        try_join_all(LEDGERS.map(|book| peers[book].post("/internal/entries", &range))).await?;
+        try_join_all(Service::LEDGERS.map(|book| peers[book].post("/internal/entries", &range))).await?;
     // A full read may have stopped among one order's entries, so the section ends before that order.
     let cuts =
         ledgers.iter().filter(|entries| entries.len() as i64 == ROWS_PER_READ).filter_map(|entries| entries.last());
@@ -79,7 +78,7 @@ async fn compare_orders(peers: &Peers, after: OrderId, through: OrderId) -> Resu
     let through = orders.last().filter(|_| orders.len() as i64 == ROWS_PER_READ).map_or(through, |last| last.id);
 
     let mut verdicts = Vec::new();
-    for (book, entries) in LEDGERS.into_iter().zip(ledgers) {
+    for (book, entries) in Service::LEDGERS.into_iter().zip(ledgers) {
         let mut entries = by_serial(entries);
         let judge =
             |order: &Order| verdict::of_order(book, order, &entries.remove(&order.id.serial()).unwrap_or_default());

@@ -1,12 +1,10 @@
 //! A message's body: a JSON array of CloudEvents of one type.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use sellout_contract::{Data, Event};
-use serde::{Deserialize, Serialize, Serializer};
+use sellout_contract::{Data, Event, TraceParent};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::{Letter, Parcel};
 
@@ -27,35 +25,22 @@ struct Outgoing<'a> {
 struct Incoming<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
+    #[serde(default, borrow)]
+    traceparent: Option<&'a RawValue>,
     #[serde(borrow)]
     data: &'a RawValue,
-}
-
-/// All events about one order or lot share a trace, and each is a span of its own.
-struct TraceParent {
-    trace: u128,
-    span: u64,
-}
-
-impl fmt::Display for TraceParent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "00-{:032x}-{:016x}-00", self.trace, self.span)
-    }
-}
-
-impl Serialize for TraceParent {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.collect_str(self)
-    }
 }
 
 pub(crate) fn encode(parcel: &Parcel) -> Vec<u8> {
     let source = parcel.events.first().map(|event| format!("/sellout/{}", event.publisher())).unwrap_or_default();
     let ids: Vec<_> = parcel.events.iter().map(Event::id).collect();
-    let events = parcel.events.iter().zip(&ids).map(|(event, id)| {
-        let subject = id.split('.').next().unwrap_or(id);
-        let traceparent = TraceParent { trace: xxh3_128(subject.as_bytes()), span: xxh3_64(id.as_bytes()) };
-        Outgoing { specversion: "1.0", id, source: &source, kind: event.kind.into(), traceparent, data: &event.data }
+    let events = parcel.events.iter().zip(&ids).map(|(event, id)| Outgoing {
+        specversion: "1.0",
+        id,
+        source: &source,
+        kind: event.kind.into(),
+        traceparent: event.trace,
+        data: &event.data,
     });
     serde_json::to_vec(&events.collect::<Vec<_>>()).expect("event data has no map keys but text")
 }
@@ -80,7 +65,7 @@ pub(crate) fn decode(routing_key: &str, body: &[u8]) -> Vec<Result<Event, Letter
 
 impl Incoming<'_> {
     fn read(self) -> Result<Event, Letter> {
-        Letter::or_event(&self.kind, self.data.get())
+        Letter::or_event(&self.kind, self.data.get(), self.traceparent.map_or("", |text| text.get().trim_matches('"')))
     }
 }
 
@@ -92,21 +77,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_event_is_a_cloud_event_that_looks_the_same_whenever_it_is_sent() {
-        let events: Vec<_> = [1, 2, 1].map(|serial| Event::receipt(AccountCharged, serial.into())).into();
+    fn an_event_is_a_cloud_event_with_the_same_id_whenever_it_is_sent() {
+        let events: Vec<_> = [1, 2, 1]
+            .map(|serial| Event { trace: TraceParent::root(), ..Event::receipt(AccountCharged, serial.into()) })
+            .into();
         let body = encode(&Parcel { kind: AccountCharged, events: events.clone() });
 
         let sent: Vec<Value> = serde_json::from_slice(&body).unwrap();
         let expected = json!({
             "specversion": "1.0", "id": "ord_0000000000000000001.account.charged", "source": "/sellout/account",
-            "type": "account.charged", "traceparent": sent[0]["traceparent"], "data": {"order": "ord_0000000000000000001"},
+            "type": "account.charged", "traceparent": events[0].trace, "data": {"order": "ord_0000000000000000001"},
         });
-        assert_eq!([&sent[0], &sent[2]], [&expected; 2]);
-        assert_ne!(sent[0]["traceparent"], sent[1]["traceparent"]);
-        assert_eq!(
-            sent[0]["traceparent"].as_str().unwrap().split('-').map(str::len).collect::<Vec<_>>(),
-            [2, 32, 16, 2]
-        );
+        assert_eq!([&sent[0], &sent[2]["id"]], [&expected, &expected["id"]]);
         assert_eq!(decode("", &body), events.into_iter().map(Ok).collect::<Vec<_>>());
     }
 

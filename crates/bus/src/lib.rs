@@ -96,9 +96,9 @@ impl Letter {
     }
 
     /// Reads an event's type and data, or says why they are no event.
-    pub fn or_event(event_type: &str, data: &str) -> Result<Event, Self> {
+    pub fn or_event(event_type: &str, data: &str, trace: &str) -> Result<Event, Self> {
         let kind = event_type.parse().map_err(|_| Self::new(event_type, data, "its type is unknown"))?;
-        Event::parse(kind, data)
+        Event::parse(kind, data, trace)
             .map_err(|error| Self::new(event_type, data, format!("its data cannot be read: {error}")))
     }
 }

@@ -107,3 +107,7 @@ pub enum Service {
     Account,
     Points,
 }
+
+impl Service {
+    pub const LEDGERS: [Self; 3] = [Self::Stock, Self::Account, Self::Points];
+}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::limits::{MAX_AMOUNT, between};
-use crate::{LotId, Order, OrderId, ProbeId, SaleId, SaleState, Service, Sku};
+use crate::{LotId, Order, OrderId, ProbeId, SaleId, SaleState, Service, Sku, TraceParent};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, IntoStaticStr, VariantArray)]
 pub enum EventType {
@@ -45,6 +45,8 @@ pub enum EventType {
 pub struct Event {
     pub kind: EventType,
     pub data: Data,
+    /// Its own span, in the trace of whatever caused it.
+    pub trace: TraceParent,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -97,8 +99,21 @@ pub struct SaleLot {
 }
 
 impl Event {
+    /// It gets its trace when it is published.
+    pub fn new(kind: EventType, data: Data) -> Self {
+        Self { kind, data, trace: TraceParent::default() }
+    }
+
     pub fn receipt(kind: EventType, order: OrderId) -> Self {
-        Self { kind, data: Data::Receipt { order } }
+        Self::new(kind, Data::Receipt { order })
+    }
+
+    pub fn order(&self) -> Option<OrderId> {
+        match &self.data {
+            Data::Order(order) => Some(order.id),
+            Data::Receipt { order } => Some(*order),
+            Data::Lot(_) | Data::Probe(_) => None,
+        }
     }
 
     pub fn publisher(&self) -> Service {
@@ -125,8 +140,8 @@ impl Event {
         }
     }
 
-    /// Reads the JSON of an event's data, whose shape follows from its type.
-    pub fn parse(kind: EventType, data: &str) -> serde_json::Result<Self> {
+    /// Reads the JSON of an event's data, whose shape follows from its type. A bad `trace` only begins a new one.
+    pub fn parse(kind: EventType, data: &str, trace: &str) -> serde_json::Result<Self> {
         use EventType::*;
 
         #[derive(Deserialize)]
@@ -144,6 +159,6 @@ impl Event {
                 Data::Receipt { order: serde_json::from_str::<Receipt>(data)?.order }
             }
         };
-        Ok(Self { kind, data })
+        Ok(Self { kind, data, trace: trace.parse().unwrap_or_else(|_| TraceParent::root()) })
     }
 }

@@ -39,11 +39,6 @@ impl Serials {
     pub fn first_at(time: Time) -> i64 {
         time.millis() << COUNTER_BITS
     }
-
-    /// When a number was handed out.
-    pub fn time_of(serial: i64) -> Option<Time> {
-        Time::from_millis(serial >> COUNTER_BITS)
-    }
 }
 
 fn spell(prefix: &str, serial: i64) -> CompactString {

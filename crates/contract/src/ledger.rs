@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr};
 
 pub use crate::name::Holder;
-use crate::{AdjustmentId, LotId, OrderId};
+use crate::{AdjustmentId, LotId, OrderId, Time};
 
 /// What one order, sale or adjustment did to one holder. A holder's balance is the sum of `net`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Entry {
     pub per: i64,
     /// The sale that a lot is for, or the admin who made an adjustment.
     pub note: Option<String>,
+    pub recorded_at: Time,
+    /// When it was given back in full.
+    pub returned_at: Option<Time>,
 }
 
 #[derive(

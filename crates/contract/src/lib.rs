@@ -15,6 +15,8 @@ mod report;
 mod sale;
 mod secret;
 mod time;
+mod timeline;
+mod trace;
 
 pub use caller::{Caller, Credentials, Revocation, RevocationRange, Role, Service, User, UserTerms};
 pub use catalogue::{Item, ItemTerms, StockAdjustment, StockAdjustments};
@@ -30,3 +32,5 @@ pub use report::{AuditReport, Backlog, DeadLetter, Finding, Holding, Page, Resen
 pub use sale::{GateLease, Sale, SaleItem, SaleItemTerms, SaleState, SaleTerms};
 pub use secret::{Secret, ShortSecret};
 pub use time::{Span, Time};
+pub use timeline::{Holdup, OrdersWaiting, Timeline, TimelineStep, Whereabouts};
+pub use trace::{TraceId, TraceParent};

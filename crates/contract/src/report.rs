@@ -90,11 +90,17 @@ pub struct StreamSpan {
     pub stream: i64,
     pub after: i64,
     pub through: i64,
+    /// When the first of them was stored.
+    pub since: Time,
 }
 
 impl Backlog {
     pub fn outbox_pending(&self) -> i64 {
         self.outbox.iter().map(|span| span.through - span.after).sum()
+    }
+
+    pub fn oldest(&self) -> Option<Time> {
+        self.outbox.iter().map(|span| span.since).min()
     }
 
     /// Whether every event that waited in `earlier` has since been delivered.

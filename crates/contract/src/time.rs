@@ -1,6 +1,6 @@
 use std::fmt;
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use compact_str::CompactString;
 use jiff::{SignedDuration, Timestamp};
@@ -37,8 +37,19 @@ impl Time {
         self.0.checked_sub(duration).ok().map(Self::truncated)
     }
 
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        self.0.duration_since(earlier.0).try_into().unwrap_or_default()
+    }
+
     fn truncated(instant: Timestamp) -> Self {
         Self::from_millis(instant.as_millisecond()).unwrap_or(Self(instant))
+    }
+}
+
+impl From<Time> for SystemTime {
+    fn from(time: Time) -> Self {
+        Self::UNIX_EPOCH + time.since(Time::EARLIEST)
     }
 }
 

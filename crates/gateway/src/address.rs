@@ -11,16 +11,8 @@ const IPV6_PREFIX_MASK: u128 = u128::MAX << 64;
 pub(crate) struct ClientAddress(IpAddr);
 
 impl ClientAddress {
-    /// Each proxy appends whom it heard from, so the list is read from the right, and only while the speaker is trusted.
     pub(crate) fn of(remote: IpAddr, headers: &HeaderMap, trusted_proxies: &[IpNet]) -> Self {
-        let mut client = remote.to_canonical();
-        let lines = std::iter::once(headers).flat_map(|headers| headers.get_all("x-forwarded-for").iter().rev());
-        let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
-        while trusted_proxies.iter().any(|network| network.contains(&client))
-            && let Some(earlier) = hops.next().and_then(parse_hop)
-        {
-            client = earlier.to_canonical();
-        }
+        let client = client_of(remote, headers, trusted_proxies);
         Self(match client {
             IpAddr::V4(_) => client,
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() & IPV6_PREFIX_MASK).into(),
@@ -33,6 +25,19 @@ impl ClientAddress {
             IpAddr::V6(address) => address.octets(),
         }
     }
+}
+
+/// Each proxy appends whom it heard from, so the list is read from the right, and only while the speaker is trusted.
+pub(crate) fn client_of(remote: IpAddr, headers: &HeaderMap, trusted_proxies: &[IpNet]) -> IpAddr {
+    let mut client = remote.to_canonical();
+    let lines = std::iter::once(headers).flat_map(|headers| headers.get_all("x-forwarded-for").iter().rev());
+    let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
+    while trusted_proxies.iter().any(|network| network.contains(&client))
+        && let Some(earlier) = hops.next().and_then(parse_hop)
+    {
+        client = earlier.to_canonical();
+    }
+    client
 }
 
 /// Some proxies add the port.

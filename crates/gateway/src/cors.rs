@@ -22,7 +22,7 @@ impl Verdict {
     pub(crate) fn preflight(&self) -> Option<Response> {
         let allowed = [
             (ACCESS_CONTROL_ALLOW_METHODS, "GET, POST, PUT, DELETE"),
-            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, idempotency-key"),
+            (ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type, idempotency-key, traceparent, tracestate"),
             (ACCESS_CONTROL_MAX_AGE, "600"),
         ];
         (self.is_preflight && self.allowed_origin.is_some()).then(|| (StatusCode::NO_CONTENT, allowed).into_response())
@@ -34,7 +34,10 @@ impl Verdict {
         }
         if let Some(origin) = self.allowed_origin {
             headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-            headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, HeaderValue::from_static("idempotent-replayed, retry-after"));
+            headers.insert(
+                ACCESS_CONTROL_EXPOSE_HEADERS,
+                HeaderValue::from_static("idempotent-replayed, retry-after, trace-id"),
+            );
         }
     }
 }

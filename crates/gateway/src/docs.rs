@@ -27,6 +27,8 @@ use utoipa_swagger_ui::Config;
 )]
 struct Overview;
 
+pub(crate) const PATHS: [&str; 3] = ["/openapi.json", "/docs", "/docs/{file}"];
+
 pub(crate) fn routes(parts: Vec<OpenApi>) -> Router {
     let json = Bytes::from(describe(parts).to_json().expect("a description is JSON"));
     let page = get(async || Html(include_str!("../assets/docs.html")));

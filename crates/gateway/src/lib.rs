@@ -9,14 +9,16 @@ mod gate;
 mod limits;
 mod routes;
 mod routing;
+mod sampling;
 mod settings;
 
 use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 
-use axum::http::Request;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use axum::http::{HeaderName, Request};
 use axum::response::{IntoResponse, Response};
 use http_body_util::Full;
 use prometheus_client::metrics::counter::Counter;
@@ -24,6 +26,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
 use sellout_contract::{Caller, Code, Service};
 use sellout_redis::Redis;
+use sellout_runtime::observe::{Metrics, RequestMeter, Tracer, traceparent_in};
 use sellout_runtime::web::{Key, PROBLEM_CODE, Problem, no_such_route, require_admin};
 use sellout_runtime::{Controls, Peer, Peers, derive_number};
 use strum::VariantArray;
@@ -31,7 +34,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 
 use crate::address::ClientAddress;
-use crate::auth::{Authenticator, Checked};
+use crate::auth::Authenticator;
 pub use crate::auth::{Issued, ShopLogin, Tokens};
 use crate::body::Inbound;
 use crate::gate::Gates;
@@ -39,7 +42,10 @@ use crate::limits::Limits;
 pub use crate::limits::RateLimits;
 use crate::routes::Front;
 use crate::routing::{Access, Route, Target};
+pub use crate::sampling::Sampling;
 pub use crate::settings::{SettingInForce, Settings, SettingsReport};
+
+const TRACE_ID: HeaderName = HeaderName::from_static("trace-id");
 
 /// What the gateway works with.
 pub struct Surroundings<'a> {
@@ -48,7 +54,9 @@ pub struct Surroundings<'a> {
     pub api: Vec<OpenApi>,
     pub redis: Option<Redis>,
     pub controls: Arc<Controls>,
-    pub metrics: &'a mut Registry,
+    pub registry: &'a mut Registry,
+    pub metrics: Metrics,
+    pub tracer: Tracer,
     /// Ends its background work.
     pub stopping: CancellationToken,
 }
@@ -57,21 +65,23 @@ pub struct Gateway {
     front: Arc<Front>,
     own: Peer,
     limits: Limits,
+    meter: RequestMeter,
+    is_traced: bool,
     /// By [`Code`], so that counting one of a crowd's refusals takes no lock.
     refusals: Vec<Counter>,
 }
 
 impl Gateway {
     pub async fn start(settings: Settings, surroundings: Surroundings<'_>) -> Self {
-        let Surroundings { peers, api, redis, controls, metrics, stopping } = surroundings;
+        let Surroundings { peers, api, redis, controls, registry, metrics, tracer, stopping } = surroundings;
         let family = Family::<[(&str, &str); 1], Counter>::default();
         let refusals =
             Code::VARIANTS.iter().map(|&code| family.get_or_create_owned(&[("code", code.into())])).collect();
-        metrics.register("refusals", "Requests that were refused, by the code in the answer", family);
+        registry.register("refusals", "Requests that were refused, by the code in the answer", family);
 
         let seed = derive_number(&settings.secret, "hashes of names");
         let limits = Limits::new(&settings.rate_limits, seed, &controls);
-        let gates = Gates::new(peers[Service::Order].clone(), redis.clone(), seed, metrics);
+        let gates = Gates::new(peers[Service::Order].clone(), redis.clone(), seed, registry);
         let auth = Authenticator::new(&settings.secret, settings.shop_login.clone(), peers[Service::Account].clone());
         auth.catch_up().await;
         let front = Arc::new(Front::new(settings, peers, auth, gates, controls));
@@ -86,16 +96,26 @@ impl Gateway {
                 sharing.share_through(redis)
             )
         }));
-        Self { own: routes::serve(front.clone(), api), front, limits, refusals }
+        let ((own, paths), is_traced) = (routes::serve(front.clone(), api), tracer.is_on());
+        Self { own, front, limits, meter: RequestMeter::new("gateway", &metrics, tracer, paths), is_traced, refusals }
     }
 
     /// Answers a request that came over a connection from `remote`.
     pub async fn handle(&self, request: Request<impl Inbound>, remote: IpAddr) -> Response {
         let cors = cors::Verdict::of(request.method(), request.headers(), &self.front.settings.cors_origins.load());
-        let mut response = match cors.preflight() {
-            Some(preflight) => preflight,
-            None => self.pass(request, remote).await.into_response(),
-        };
+        let parent = traceparent_in(request.headers());
+        let sampled = self.is_traced && self.front.samples(parent, request.headers(), remote);
+        let visit = self.meter.begin(request.method(), request.uri().path(), parent, sampled);
+        let trace = visit.context().trace.to_ascii()[..].try_into().expect("hex is a valid header");
+        let preflight = cors.preflight();
+        let answer = pin!(async {
+            match preflight {
+                Some(preflight) => preflight,
+                None => self.pass(request, remote).await.into_response(),
+            }
+        });
+        let mut response = visit.attend(answer).await;
+        response.headers_mut().insert(TRACE_ID, trace);
         if let Some(code) = code_of(&response) {
             self.refusals[code as usize].inc();
             response.headers_mut().remove(PROBLEM_CODE);
@@ -138,7 +158,7 @@ impl Gateway {
         let route = Route::of(&head.method, head.uri.path()).ok_or_else(|| no_such_route(&head.uri))?;
         let address = ClientAddress::of(remote, &head.headers, &self.front.settings.trusted_proxies.load());
         let own = head.headers.get(AUTHORIZATION).map(|header| self.front.auth.verify_own(header.as_bytes()));
-        let is_admin = matches!(&own, Some(Ok(Checked::Verified(verified))) if verified.caller.is_admin());
+        let is_admin = matches!(&own, Some(Ok(checked)) if checked.is_admin());
         if !is_admin {
             self.limits.admit_address(address)?;
         }

@@ -7,7 +7,7 @@ use sellout_runtime::Live;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{RateLimits, ShopLogin};
+use crate::{RateLimits, Sampling, ShopLogin};
 
 pub struct Settings {
     /// ISO 4217.
@@ -23,6 +23,7 @@ pub struct Settings {
     pub trusted_proxies: Live<Vec<IpNet>>,
     /// Origins whose pages may call the API.
     pub cors_origins: Live<Vec<String>>,
+    pub sampling: Live<Sampling>,
     /// Every setting of this process, for admins to see.
     pub in_force: Live<SettingsReport>,
 }

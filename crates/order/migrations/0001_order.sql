@@ -59,6 +59,12 @@ CREATE TABLE {orders} (
     precheck NAME,
     fingerprint BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
+    confirmed_at BIGINT,
+    paid_at BIGINT,
+    undone_at BIGINT,
+    undone_by NAME,
+    -- Only if its request was sampled.
+    trace_id NAME,
     cart TEXT NOT NULL,
     metadata TEXT
 );

@@ -35,16 +35,16 @@ pub fn start(host: &Host, db: &Db, stock: Peer, precheck: PrecheckControls) -> R
     let waiters = Arc::new(Waiters::default());
     let service = host.start(Service::Order, db, Orders { waiters: waiters.clone() });
     service.spawn(closer::end_sales_on_time(db.clone(), service.writer.clone()));
-    service.spawn(resend::watch_for_stuck(db.clone(), host.bus(), service.writer.clone()));
+    service.spawn(resend::watch_for_stuck(db.clone(), host.bus.clone(), service.writer.clone()));
     let shop = Shop {
         db: db.clone(),
         writer: service.writer.clone(),
-        stock: StockView::new(stock, precheck),
+        stock: StockView::new(stock, precheck, service.tracer()),
         items: Loader::of_rows(db),
         orders: Loader::of_rows(db),
         sales: routes::sale_loader(db),
         waiters,
-        stopping: host.stopping(),
+        stopping: host.stopping.clone(),
     };
-    service.serve(routes::router(shop))
+    service.serve(routes::router(shop), openapi())
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sellout_contract::{Cart, Code, Precheck, Refusal, Sku};
+use sellout_runtime::observe::{SpanKind, Tracer};
 use sellout_runtime::{Breaker, Live, Loader, Peer, Rule};
 use tokio::time::timeout;
 
@@ -19,10 +20,11 @@ pub struct PrecheckControls {
 pub(crate) struct StockView {
     units: Loader<Sku, i64>,
     controls: PrecheckControls,
+    tracer: Tracer,
 }
 
 impl StockView {
-    pub(crate) fn new(stock: Peer, controls: PrecheckControls) -> Self {
+    pub(crate) fn new(stock: Peer, controls: PrecheckControls, tracer: Tracer) -> Self {
         let patience = controls.timeout.clone();
         let units = Loader::new(move |skus: Vec<Sku>| {
             let (stock, patience) = (stock.clone(), **patience.load());
@@ -31,14 +33,15 @@ impl StockView {
                 Ok(units.map_err(|_| Code::Unavailable.because("stock is slow"))??)
             }
         });
-        Self { units, controls }
+        Self { units, controls, tracer }
     }
 
     /// The units of each SKU that ordinary orders can take, or `None` if stock does not say in time.
     pub(crate) async fn available(&self, skus: Vec<Sku>) -> Option<Arc<BTreeMap<Sku, i64>>> {
         let (permit, patience) = (self.controls.breaker.permit()?, **self.controls.timeout.load());
         let began = Instant::now();
-        let units = timeout(patience, self.units.load(skus)).await.ok().and_then(Result::ok);
+        let ask = async |_| timeout(patience, self.units.load(skus)).await.ok().and_then(Result::ok);
+        let units = self.tracer.child("ask stock", SpanKind::Client, ask).await;
         permit.finish(units.is_none(), began.elapsed());
         units
     }

@@ -17,5 +17,5 @@ pub const HEARS: &[EventType] = <Points as ledger::Book>::HEARS;
 
 pub fn start(host: &Host, db: &Db, points: Points) -> Running {
     let (service, ledger, internal) = ledger::start(host, db, points);
-    service.serve(internal.merge(routes::public().with_state(ledger)))
+    service.serve(internal.merge(routes::public().with_state(ledger)), openapi())
 }

@@ -14,6 +14,8 @@ CREATE TABLE {ledger} (
     net BIGINT NOT NULL,
     per BIGINT NOT NULL,
     note TEXT,
+    recorded_at BIGINT NOT NULL,
+    returned_at BIGINT,
     PRIMARY KEY (serial, cause, holder)
 ) CLUSTERED;
 

@@ -1,11 +1,13 @@
 -- Events that some receiver has yet to store. A stream is what one writer has published, without gaps: a row holds
--- the events from position `start` up to `start + events`.
+-- the events from position `start` up to `start + events`. `body` is a JSON array of their data, and `traces`
+-- their traceparents, each followed by a space.
 CREATE TABLE {outbox} (
     stream BIGINT NOT NULL,
     start BIGINT NOT NULL,
     events BIGINT NOT NULL,
     event_type NAME NOT NULL,
     created_at BIGINT NOT NULL,
+    traces TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (stream, start)
 ) TRANSIENT;

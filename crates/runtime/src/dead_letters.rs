@@ -8,12 +8,12 @@ use axum::http::StatusCode;
 use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use sellout_bus::Letter;
-use sellout_contract::{Code, DeadLetter, DeadLetterId, Page, Serials, Service, Time};
+use sellout_contract::{Code, DeadLetter, DeadLetterId, OrderId, Page, Serials, Service, Time};
 use sellout_db::{Db, Result, Rows, Tx, row};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::inbox::Inbox;
-use crate::web::{Admin, Named, Paging, Problem, Query};
+use crate::web::{Admin, Body, Named, Paging, Problem, Query};
 use crate::{Chores, Machine};
 
 row! {
@@ -30,7 +30,7 @@ row! {
 
 pub(crate) async fn park(service: Service, chores: &Chores, letters: Vec<Letter>) -> Result<()> {
     let Some(first) = letters.first() else { return Ok(()) };
-    tracing::warn!(%service, count = letters.len(), cause = first.cause, "parking events as dead letters");
+    tracing::warn!(role = %service, count = letters.len(), cause = first.cause, "parking events as dead letters");
     let store = move |tx: &mut Tx<'_>| {
         let (mut serials, parked_at) = (Serials::default(), Time::now());
         letters.iter().try_for_each(|Letter { event_type, body, cause }| {
@@ -54,13 +54,27 @@ struct Letters<M: Machine> {
     inbox: Arc<Inbox<M>>,
 }
 
+pub(crate) const PATHS: [&str; 3] =
+    ["/api/admin/dead-letters", "/api/admin/dead-letters/{id}", "/api/admin/dead-letters/{id}/replay"];
+
 /// One service's letters. The gateway joins them into the admin's list.
 pub(crate) fn routes<M: Machine>(db: Db, inbox: Arc<Inbox<M>>) -> Router {
+    let [all, one, again] = PATHS;
     Router::new()
-        .route("/api/admin/dead-letters", get(list))
-        .route("/api/admin/dead-letters/{id}", delete(discard))
-        .route("/api/admin/dead-letters/{id}/replay", post(replay))
+        .route(all, get(list))
+        .route(one, delete(discard))
+        .route(again, post(replay))
+        .route("/internal/parked", post(about_order))
         .with_state(Arc::new(Letters { db, inbox }))
+}
+
+async fn about_order<M: Machine>(
+    State(letters): State<Arc<Letters<M>>>,
+    Body(order): Body<OrderId>,
+) -> Result<Json<Option<DeadLetterId>>, Problem> {
+    const MENTIONING: &str = "SELECT id FROM {dead_letters} WHERE body LIKE ? LIMIT 1";
+    let mut found = letters.db.read(move |tx| tx.query(MENTIONING, &[&format!("%{order}%")])).await?;
+    Ok(Json(found.pop().map(|(id,)| id)))
 }
 
 async fn list<M: Machine>(
@@ -89,7 +103,7 @@ async fn replay<M: Machine>(
 ) -> Result<StatusCode, Problem> {
     let still_fails = |letter: Letter| Code::WrongState.because(format!("it still fails: {}", letter.cause));
     let parked = letters.find(id).await?;
-    let event = Letter::or_event(&parked.event_type, &parked.body).map_err(still_fails)?;
+    let event = Letter::or_event(&parked.event_type, &parked.body, "").map_err(still_fails)?;
     match letters.inbox.apply(vec![&event]).await?.pop() {
         Some(letter) => Err(still_fails(letter).into()),
         None => letters.delete(id).await,

@@ -1,5 +1,6 @@
 //! Starts and stops what every service has: a writer, a relay, an inbox and a few routes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -7,16 +8,17 @@ use std::time::Duration;
 use axum::extract::State;
 use axum::routing::get;
 use axum::{Json, Router};
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::family::Family;
-use prometheus_client::registry::Registry;
+use futures_util::{FutureExt, TryFutureExt};
 use sellout_bus::Bus;
 use sellout_contract::{Service, ServiceStats};
 use sellout_db::{Db, Tx};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+use utoipa::openapi::OpenApi;
 
 use crate::inbox::Inbox;
+use crate::observe::{CommitMeter, Metrics, RequestMeter, Tracer, current_trace};
 use crate::outbox::{self, Outbox, Relay};
 use crate::web::{self, Problem};
 use crate::writer::Committer;
@@ -29,42 +31,26 @@ const READY_WITHIN: Duration = Duration::from_secs(2);
 
 /// What the services of one process share.
 pub struct Host {
-    bus: Arc<dyn Bus>,
-    controls: Arc<Controls>,
-    queue_capacity: usize,
-    stopping: CancellationToken,
-    duplicates: Family<[(&'static str, &'static str); 1], Counter>,
+    pub bus: Arc<dyn Bus>,
+    pub controls: Arc<Controls>,
+    pub queue_capacity: usize,
+    /// Cancelled when the process begins to stop, which ends long waits early.
+    pub stopping: CancellationToken,
+    pub metrics: Metrics,
+    /// A service that has none is not traced.
+    pub tracers: BTreeMap<Service, Tracer>,
 }
 
 impl Host {
-    /// `stopping` is cancelled when the process begins to stop, which ends long waits early.
-    pub fn new(
-        bus: Arc<dyn Bus>,
-        controls: Arc<Controls>,
-        queue_capacity: usize,
-        stopping: CancellationToken,
-        metrics: &mut Registry,
-    ) -> Self {
-        let duplicates = Family::default();
-        metrics.register("duplicate_events", "Events that were heard again and changed nothing", duplicates.clone());
-        Self { bus, controls, queue_capacity, stopping, duplicates }
-    }
-
-    pub fn bus(&self) -> Arc<dyn Bus> {
-        self.bus.clone()
-    }
-
-    pub fn stopping(&self) -> CancellationToken {
-        self.stopping.clone()
-    }
-
     pub fn start<M: Machine>(&self, service: Service, db: &Db, machine: M) -> Started<M> {
-        let (machine, writer) = (Arc::new(machine), Writer::new(self.queue_capacity));
+        let tracer = self.tracers.get(&service).cloned().unwrap_or_default();
+        let meter = CommitMeter::new(service, &self.metrics, tracer.clone());
+        let (machine, writer) =
+            (Arc::new(machine), Writer::new(self.queue_capacity, meter.queue.clone(), tracer.clone()));
         let tasks = Tasks { runtime: Handle::current(), stop: CancellationToken::new() };
-        let relay = Relay::start(service, db.clone(), self.bus.clone(), writer.chores(), tasks.clone());
+        let relay = Relay::start(service, db.clone(), self.bus.clone(), writer.chores(), tasks.clone(), tracer);
 
-        let duplicates = self.duplicates.get_or_create_owned(&[("role", service.into())]);
-        let committer = Committer::new(service, machine.clone(), db.clone(), Outbox::new(relay.clone()), duplicates);
+        let committer = Committer::new(service, machine.clone(), db.clone(), Outbox::new(relay.clone()), meter);
         let queue = writer.clone();
         let thread = thread::Builder::new().name(format!("{service}-writer")).spawn(move || committer.run(&queue));
 
@@ -75,7 +61,8 @@ impl Host {
         let routes = routes.route("/internal/controls", get(async move || Json(controls.report())));
         let routes = routes.route("/internal/holding", get(async move || Json(bus.holding(service).await)));
         let routes = routes.merge(dead_letters::routes(db.clone(), inbox));
-        Started { service, writer, routes, relay, tasks, thread: thread.expect("a thread can be started") }
+        let (metrics, thread) = (self.metrics.clone(), thread.expect("a thread can be started"));
+        Started { service, writer, routes, metrics, relay, tasks, thread }
     }
 }
 
@@ -84,6 +71,7 @@ pub struct Started<M: Machine> {
     pub writer: Writer<M>,
     service: Service,
     routes: Router,
+    metrics: Metrics,
     relay: Relay,
     tasks: Tasks,
     thread: JoinHandle<()>,
@@ -95,15 +83,31 @@ impl<M: Machine> Started<M> {
         self.tasks.spawn(task);
     }
 
-    pub fn serve(self, routes: Router) -> Running {
+    pub fn tracer(&self) -> Tracer {
+        self.writer.tracer.clone()
+    }
+
+    /// `api` describes those of `routes` that are public.
+    pub fn serve(self, routes: Router, api: OpenApi) -> Running {
+        let paths = api.paths.paths.into_keys().chain(dead_letters::PATHS.map(String::from));
+        let meter = RequestMeter::new(self.service.into(), &self.metrics, self.tracer(), paths);
         let Self { service, writer, relay, tasks, thread, .. } = self;
-        let (peer, probe) = (Peer::new(web::with_fallbacks(routes.merge(self.routes))), Probe(writer.chores()));
+        let (peer, probe) = (metered(web::with_fallbacks(routes.merge(self.routes)), meter), Probe(writer.chores()));
         let finish = Box::new(move || {
             writer.close();
             thread.join().ok();
         });
         Running { service, peer, probe, relay, tasks, finish }
     }
+}
+
+fn metered(routes: Router, meter: RequestMeter) -> Peer {
+    Peer::from_boxing_fn(move |request| {
+        let (path, parent) = (request.uri().path(), current_trace());
+        let begin = if path.starts_with("/internal/") { RequestMeter::begin_call } else { RequestMeter::begin };
+        let visit = begin(&meter, request.method(), path, parent, parent.is_some_and(|parent| parent.sampled));
+        visit.attend(routes.clone().oneshot(request).unwrap_or_else(|never| match never {})).boxed()
+    })
 }
 
 pub struct Running {

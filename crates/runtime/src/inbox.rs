@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use sellout_bus::{Letter, Parcel, Receiver, Sink, Undelivered};
-use sellout_contract::{Event, EventType, Service};
+use sellout_contract::{Event, EventType, Service, TraceParent};
 use sellout_db::{Error, Result};
 
+use crate::observe::{Span, SpanKind};
+use crate::writer::Outcomes;
 use crate::{Machine, Writer, dead_letters, outbox};
 
 pub(crate) struct Inbox<M: Machine> {
@@ -22,8 +24,10 @@ impl<M: Machine> Inbox<M> {
     pub(crate) async fn apply(&self, events: Vec<&Event>) -> Result<Vec<Letter>> {
         let (mut groups, mut hopeless) = (vec![events], Vec::new());
         while let Some(group) = groups.pop() {
-            let (mut heard, mut commands): (Vec<_>, Vec<_>) =
-                group.into_iter().filter_map(|event| Some((event, self.machine.hear(event)?))).unzip();
+            let (mut heard, mut commands): (Vec<_>, Vec<_>) = group
+                .into_iter()
+                .filter_map(|event| Some((event, (self.machine.hear(event)?, event.trace.child()))))
+                .unzip();
             if heard.is_empty() {
                 continue;
             }
@@ -32,7 +36,7 @@ impl<M: Machine> Inbox<M> {
                 groups.push(heard.split_off(granted));
                 commands.truncate(granted);
             }
-            match self.writer.deliver(commands).await {
+            match self.write(&heard, commands).await {
                 Ok(outcomes) => {
                     let refused =
                         heard.into_iter().zip(outcomes).filter_map(|(event, outcome)| Some((event, outcome.err()?)));
@@ -44,6 +48,19 @@ impl<M: Machine> Inbox<M> {
             }
         }
         Ok(hopeless)
+    }
+
+    async fn write(&self, heard: &[&Event], commands: Vec<(M::Command, TraceParent)>) -> Result<Outcomes<M>> {
+        let spans = commands.iter().map(|(_, span)| *span).enumerate();
+        let (sampled, start): (Vec<_>, _) = (spans.filter(|(_, span)| span.sampled).collect(), SystemTime::now());
+        let outcomes = self.writer.deliver_traced(commands).await?;
+        for (index, context) in sampled {
+            let (event, error) = (heard[index], outcomes[index].as_ref().err().map(ToString::to_string));
+            let span =
+                || Span::since(start, context, event.trace, SpanKind::Consumer, format!("handle {}", event.kind));
+            self.writer.tracer.record(context, || Span { error, ..span().about(event) });
+        }
+        Ok(outcomes)
     }
 }
 
@@ -83,6 +100,8 @@ impl<M: Machine> Receiver for Inbox<M> {
 }
 
 fn letter(event: &Event, cause: impl Display) -> Letter {
+    let order_id = event.order().map(tracing::field::display);
+    tracing::warn!(order_id, trace_id = %event.trace.trace, cause = cause.to_string(), "{} cannot be handled", event.kind);
     let data = serde_json::to_string(&event.data).expect("event data has no map keys but text");
     Letter::new(event.kind.into(), &data, cause)
 }

@@ -3,6 +3,7 @@
 //! A service is a [`Machine`] and some routes. [`Host::start`] gives the machine its one write path, publishes what
 //! it decides through an outbox, and feeds it the events that it hears.
 
+mod batch;
 mod calls;
 mod controls;
 mod counts;
@@ -12,15 +13,17 @@ mod inbox;
 pub mod ledger;
 mod loader;
 mod machine;
+pub mod observe;
 mod outbox;
 pub mod web;
 mod writer;
 
+pub use batch::Batch;
 pub use calls::{CallKey, Peer, PeerRequest, Peers, Upstream, UpstreamSettings, connector, derive_number};
 pub use controls::{Breaker, BreakerSettings, BreakerState, Controls, ControlsReport, Limiter, Live, Rate, Rule, live};
 pub use counts::stored_counts;
 pub use host::{Host, Probe, Running, Started, TABLES_V1};
 pub use loader::Loader;
-pub use machine::{Batch, Machine};
+pub use machine::Machine;
 pub use outbox::backlog;
 pub use writer::{Chores, Writer};

@@ -1,10 +1,9 @@
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use sellout_contract::{Event, EventType, Refusal, Serials, Time};
+use sellout_contract::{Event, EventType, Refusal};
 use sellout_db::Tx;
 
-use crate::Rule;
+use crate::{Batch, Rule};
 
 /// The part of a service that changes its data.
 pub trait Machine: Send + Sync + 'static {
@@ -41,27 +40,4 @@ pub trait Machine: Send + Sync + 'static {
 
     /// Told of a batch's events once they are on disk.
     fn committed(&self, _events: &[Event]) {}
-}
-
-/// All that rules have besides their rows: the time, new ids, and what they want stored along with those rows.
-pub struct Batch<'a> {
-    /// Read it after taking locks: a wait for one must not let an order in after a sale's end.
-    pub now: Time,
-    pub serials: &'a mut Serials,
-    pub events: Vec<Event>,
-    /// Changes to the service's running counts.
-    pub counts: BTreeMap<&'static str, i64>,
-    /// The ids of the orders and lots about which something was heard that had been heard before.
-    pub duplicates: Vec<String>,
-}
-
-impl<'a> Batch<'a> {
-    pub fn new(now: Time, serials: &'a mut Serials) -> Self {
-        Self { now, serials, events: Vec::new(), counts: BTreeMap::new(), duplicates: Vec::new() }
-    }
-
-    pub fn count(&mut self, name: &'static str, change: i64) {
-        let count = self.counts.entry(name).or_default();
-        *count = count.saturating_add(change);
-    }
 }

@@ -5,13 +5,11 @@ mod data_dir;
 mod server;
 mod settings;
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::EnvFilter;
+use sellout_telemetry::logs::{self, Level};
 
 use crate::commands::{audit, bench, demo, serve, token};
 use crate::settings::Sources;
@@ -49,14 +47,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let level = if matches!(cli.command, Command::Serve(_)) { LevelFilter::INFO } else { LevelFilter::WARN };
-    let filter = EnvFilter::builder().with_default_directive(level.into()).with_env_var("SELLOUT_LOG").from_env_lossy();
-    // The SDK logs every attempt to reconnect. Sellout says once that Nacos is away.
-    let filter = filter.add_directive("nacos_sdk=off".parse().expect("the directive is valid"));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).log_internal_errors(false);
-    logs.with_ansi(std::io::stderr().is_terminal()).with_writer(std::io::stderr).init();
-
-    run(cli).unwrap_or_else(|error| {
+    let log = logs::start(if matches!(cli.command, Command::Serve(_)) { Level::Debug } else { Level::Warn });
+    let outcome = run(cli);
+    drop(log);
+    outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::from(COULD_NOT_RUN)
     })
@@ -64,7 +58,7 @@ fn main() -> ExitCode {
 
 #[tokio::main]
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let sources = Sources::read(cli.config.as_deref()).await?;
+    let sources = Sources::read(cli.config.as_deref(), |settings| logs::configure(settings.log)).await?;
     match cli.command {
         Command::Serve(args) => serve::run(args, sources).await,
         Command::Demo(args) => demo::run(args, sources.settings).await,

@@ -69,7 +69,14 @@ impl World {
     /// Has `UNITS` of `a`, half of them in a sale whose events are still in flight, and buyers with `CREDIT` each.
     async fn new() -> Self {
         let (folder, post) = (TempDir::new().unwrap(), Post::default());
-        let host = Host::new(Arc::new(post.clone()), Arc::default(), 100, Default::default(), &mut Default::default());
+        let host = Host {
+            bus: Arc::new(post.clone()),
+            controls: Arc::default(),
+            queue_capacity: 100,
+            stopping: Default::default(),
+            metrics: sellout_runtime::observe::Metrics::register(&mut Default::default()),
+            tracers: Default::default(),
+        };
         let db = |schema| {
             let db = Db::new(&Location::Folder(folder.path().into()), schema);
             db.migrate().unwrap();

@@ -20,5 +20,5 @@ pub const HEARS: &[EventType] = <Stock as ledger::Book>::HEARS;
 /// What goes beyond `deductions` waits.
 pub fn start(host: &Host, db: &Db, deductions: Arc<Rule>) -> Running {
     let (service, ledger, internal) = ledger::start(host, db, Stock { deductions });
-    service.serve(internal.merge(routes::public().with_state(ledger)))
+    service.serve(internal.merge(routes::public().with_state(ledger)), openapi())
 }

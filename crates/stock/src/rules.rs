@@ -40,8 +40,8 @@ impl Book for Stock {
         match (&event.data, taken) {
             (Data::Order(order), true) => Some(Event::receipt(EventType::StockDeducted, order.id)),
             (Data::Order(order), false) => Some(Event::receipt(EventType::StockRefused, order.id)),
-            (Data::Lot(_), true) => Some(Event { kind: EventType::StockSetAside, data: event.data.clone() }),
-            (Data::Lot(_), false) => Some(Event { kind: EventType::StockSetAsideRefused, data: event.data.clone() }),
+            (Data::Lot(_), true) => Some(Event::new(EventType::StockSetAside, event.data.clone())),
+            (Data::Lot(_), false) => Some(Event::new(EventType::StockSetAsideRefused, event.data.clone())),
             (Data::Receipt { .. } | Data::Probe(_), _) => None,
         }
     }

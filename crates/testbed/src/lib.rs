@@ -1,6 +1,7 @@
 //! Private servers and processes on loopback. Each is stopped by its own process id when it is dropped.
 
 mod certificates;
+mod monitoring;
 mod nacos;
 mod port;
 mod postgres;
@@ -11,11 +12,12 @@ mod redis;
 mod stack;
 
 pub use certificates::Certificates;
+pub use monitoring::{Jaeger, Monitoring};
 pub use nacos::{Nacos, without_network};
 pub use port::Port;
 pub use postgres::{PgBouncer, Postgres, psql};
 pub use process::{Process, Signal, run, wait_until};
-pub use programs::Program;
+pub use programs::{Program, project_file};
 pub use rabbitmq::RabbitMq;
 pub use redis::Redis;
 pub use stack::{Backends, Node, Shape};

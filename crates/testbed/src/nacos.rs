@@ -4,13 +4,13 @@
 
 use std::io::{self, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use tempfile::TempDir;
 
+use crate::programs::tools;
 use crate::{Port, Process, Program};
 
 const VERSION: &str = "0.8.8";
@@ -107,10 +107,4 @@ fn ask(port: &Port, request: &str) -> io::Result<String> {
         format!("{request} HTTP/1.1\r\nHost: nacos\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").as_bytes(),
     )?;
     io::read_to_string(connection)
-}
-
-fn tools() -> Result<PathBuf> {
-    let this = std::env::current_exe()?;
-    let target = this.ancestors().find(|folder| folder.join("CACHEDIR.TAG").is_file());
-    Ok(target.map_or_else(|| concat!(env!("CARGO_MANIFEST_DIR"), "/../../target").into(), PathBuf::from).join("tools"))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::run;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, strum::VariantArray)]
 pub enum Program {
     Postgres,
     PgBouncer,
@@ -18,40 +18,48 @@ pub enum Program {
     Ip,
     /// A Python that can import pika.
     Pika,
+    Prometheus,
+    Alertmanager,
+    Jaeger,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Debian,
+    CondaForge,
 }
 
 impl Program {
-    pub const ALL: [Self; 6] = [Self::Postgres, Self::PgBouncer, Self::RabbitMq, Self::Redis, Self::Ip, Self::Pika];
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
     pub fn path(self) -> Result<PathBuf> {
-        self.find().with_context(|| format!("{} is missing; `cargo xtask test` installs it", self.package()))
+        self.find().with_context(|| format!("{} is missing; `cargo xtask test` installs it", self.package().1))
     }
 
     /// Says so first, and uses apt. Elsewhere it fails with what to install.
-    pub fn install_missing(wanted: &[Self]) -> Result<()> {
-        let missing: Vec<_> =
-            wanted.iter().filter(|program| program.find().is_none()).map(|program| program.package()).collect();
-        if missing.is_empty() {
-            return Ok(());
-        }
-        ensure!(on_path("apt-get").next().is_some(), "install these, and put them on the PATH: {}", missing.join(", "));
-        eprintln!("Installing {} with apt, which may also start them as services.", missing.join(", "));
-        for arguments in [vec!["update"], [&["install", "--yes", "--no-install-recommends"], &missing[..]].concat()] {
-            let mut apt = Command::new(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
-            let status = apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(arguments).status()?;
-            ensure!(status.success(), "apt-get failed");
-        }
-        wanted.iter().try_for_each(|program| program.path().map(drop))
+    ///
+    /// What Debian lacks is installed only if micromamba is there. Returns whether all of that is there too.
+    pub fn install_missing(wanted: &[Self]) -> Result<bool> {
+        let missing = |source| -> Vec<_> {
+            let packages = wanted.iter().filter(|program| program.find().is_none()).map(|program| program.package());
+            packages.filter(|(from, _)| *from == source).map(|(_, package)| package).collect()
+        };
+        install_with_apt(&missing(Source::Debian))?;
+        install_with_micromamba(&missing(Source::CondaForge))?;
+        Ok(missing(Source::CondaForge).is_empty())
     }
 
-    fn package(self) -> &'static str {
+    fn package(self) -> (Source, &'static str) {
         match self {
-            Self::Postgres => "postgresql",
-            Self::PgBouncer => "pgbouncer",
-            Self::RabbitMq => "rabbitmq-server",
-            Self::Redis => "redis-server",
-            Self::Ip => "iproute2",
-            Self::Pika => "python3-pika",
+            Self::Postgres => (Source::Debian, "postgresql"),
+            Self::PgBouncer => (Source::Debian, "pgbouncer"),
+            Self::RabbitMq => (Source::Debian, "rabbitmq-server"),
+            Self::Redis => (Source::Debian, "redis-server"),
+            Self::Ip => (Source::Debian, "iproute2"),
+            Self::Pika => (Source::Debian, "python3-pika"),
+            Self::Prometheus => (Source::Debian, "prometheus"),
+            Self::Alertmanager => (Source::Debian, "prometheus-alertmanager"),
+            Self::Jaeger => (Source::CondaForge, "jaeger-all-in-one"),
         }
     }
 
@@ -63,18 +71,60 @@ impl Program {
                 let versions = Path::new("/usr/lib/postgresql").read_dir().ok()?.flatten();
                 versions.map(|version| version.path().join("bin/postgres")).filter(|path| path.is_file()).max()
             }),
-            Self::PgBouncer => on_path("pgbouncer").next().or_else(|| existing("/usr/sbin/pgbouncer")),
             // Debian's script in /usr/sbin changes user, and would run on the system's own data.
             Self::RabbitMq => on_path("rabbitmq-server")
                 .find(|path| !path.starts_with("/usr/sbin") && !path.starts_with("/sbin"))
                 .or_else(|| existing("/usr/lib/rabbitmq/bin/rabbitmq-server")),
-            Self::Redis => on_path("redis-server").next(),
-            Self::Ip => on_path("ip").next().or_else(|| existing("/usr/sbin/ip")),
+            Self::Ip => installed("ip"),
+            Self::Alertmanager => installed("alertmanager").or_else(|| installed("prometheus-alertmanager")),
             Self::Pika => {
                 on_path("python3").find(|python| run(Command::new(python).args(["-c", "import pika"])).is_ok())
             }
+            _ => installed(self.package().1),
         }
     }
+}
+
+fn install_with_apt(packages: &[&str]) -> Result<()> {
+    if packages.is_empty() {
+        return Ok(());
+    }
+    ensure!(on_path("apt-get").next().is_some(), "install these, and put them on the PATH: {}", packages.join(", "));
+    eprintln!("Installing {} with apt, which may also start them as services.", packages.join(", "));
+    for arguments in [vec!["update"], [&["install", "--yes", "--no-install-recommends"], packages].concat()] {
+        let mut apt = Command::new(if rustix::process::geteuid().is_root() { "env" } else { "sudo" });
+        let status = apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]).args(arguments).status()?;
+        ensure!(status.success(), "apt-get failed");
+    }
+    Ok(())
+}
+
+fn install_with_micromamba(packages: &[&str]) -> Result<()> {
+    let Some(micromamba) = on_path("micromamba").next().filter(|_| !packages.is_empty()) else { return Ok(()) };
+    let prefix = tools()?.join("conda");
+    eprintln!("Installing {} into {} with micromamba.", packages.join(", "), prefix.display());
+    let verb = if prefix.join("conda-meta").exists() { "install" } else { "create" };
+    run(Command::new(micromamba)
+        .args([verb, "--yes", "--channel", "conda-forge", "--prefix"])
+        .arg(prefix)
+        .args(packages))
+    .map(drop)
+}
+
+fn installed(name: &str) -> Option<PathBuf> {
+    let elsewhere = [Some("/usr/sbin".into()), tools().ok().map(|tools| tools.join("conda/bin"))];
+    on_path(name).chain(elsewhere.into_iter().flatten().map(|folder| folder.join(name))).find(|path| path.is_file())
+}
+
+/// Where programs that are not the system's are kept.
+pub(crate) fn tools() -> Result<PathBuf> {
+    let this = env::current_exe()?;
+    let target = this.ancestors().find(|folder| folder.join("CACHEDIR.TAG").is_file());
+    Ok(target.map_or_else(|| project_file("target"), PathBuf::from).join("tools"))
+}
+
+pub fn project_file(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
 pub(crate) fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {

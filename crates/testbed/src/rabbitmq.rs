@@ -14,6 +14,7 @@ pub struct RabbitMq {
     process: Process,
     pub port: Port,
     pub tls_port: Port,
+    pub metrics_port: Port,
     pub certificates: Certificates,
     _port_mapper: (Process, Port),
     _distribution: Port,
@@ -23,10 +24,10 @@ pub struct RabbitMq {
 impl RabbitMq {
     /// Besides `/`, it has `spare_hosts` virtual hosts, called `0`, `1` and so on.
     pub fn start(spare_hosts: usize) -> Result<Self> {
-        let (home, [port, tls_port, distribution, mapper_port]) =
-            (TempDir::with_prefix("sellout-rabbitmq-")?, [(); 4].map(|()| Port::reserve()));
+        let (home, [port, tls_port, metrics_port, distribution, mapper_port]) =
+            (TempDir::with_prefix("sellout-rabbitmq-")?, [(); 5].map(|()| Port::reserve()));
         let certificates = Certificates::write_to(home.path())?;
-        configure(home.path(), &port, &tls_port, &certificates, spare_hosts)?;
+        configure(home.path(), [&port, &tls_port, &metrics_port], &certificates, spare_hosts)?;
 
         let mut mapper = Command::new(on_path("epmd").next().context("Erlang's epmd is missing")?);
         mapper.args(["-address", "127.0.0.1", "-port", &mapper_port.number.to_string()]);
@@ -52,6 +53,7 @@ impl RabbitMq {
             process,
             port,
             tls_port,
+            metrics_port,
             certificates,
             _port_mapper: (mapper, mapper_port),
             _distribution: distribution,
@@ -89,7 +91,12 @@ impl RabbitMq {
     }
 }
 
-fn configure(home: &Path, port: &Port, tls_port: &Port, certificates: &Certificates, spare_hosts: usize) -> Result<()> {
+fn configure(
+    home: &Path,
+    [port, tls_port, metrics_port]: [&Port; 3],
+    certificates: &Certificates,
+    spare_hosts: usize,
+) -> Result<()> {
     let hosts: Vec<_> = (0..spare_hosts).map(|number| number.to_string()).chain(["/".to_owned()]).collect();
     let permit = |host| json!({"user": "guest", "vhost": host, "configure": ".*", "write": ".*", "read": ".*"});
     let definitions = json!({
@@ -98,12 +105,13 @@ fn configure(home: &Path, port: &Port, tls_port: &Port, certificates: &Certifica
         "permissions": hosts.iter().map(permit).collect::<Vec<_>>(),
     });
     fs::write(home.join("definitions.json"), definitions.to_string())?;
-    fs::write(home.join("plugins"), "[].")?;
+    fs::write(home.join("plugins"), "[rabbitmq_prometheus].")?;
     let settings = [
         format!("listeners.tcp.1 = {port}"),
         format!("listeners.ssl.1 = {tls_port}"),
         format!("ssl_options.certfile = {}", certificates.certificate.display()),
         format!("ssl_options.keyfile = {}", certificates.key.display()),
+        format!("prometheus.tcp.ip = 127.0.0.1\nprometheus.tcp.port = {}", metrics_port.number),
         format!("load_definitions = {}", home.join("definitions.json").display()),
     ];
     Ok(fs::write(home.join("rabbitmq.conf"), settings.join("\n") + "\n")?)

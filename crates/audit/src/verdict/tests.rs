@@ -20,7 +20,18 @@ fn entry(book: Service, state: EntryState) -> Entry {
         Account | Order => ("ann", -250, 1),
     };
     let net = if state == Taken { amount } else { 0 };
-    Entry { serial: 1, cause: Cause::Order, holder: holder.parse().unwrap(), state, amount, net, per, note: None }
+    Entry {
+        serial: 1,
+        cause: Cause::Order,
+        holder: holder.parse().unwrap(),
+        state,
+        amount,
+        net,
+        per,
+        note: None,
+        recorded_at: sellout_contract::Time::EARLIEST,
+        returned_at: None,
+    }
 }
 
 /// `.` agrees, `~` lags and `X` disagrees.

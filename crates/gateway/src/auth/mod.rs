@@ -36,6 +36,12 @@ pub(crate) enum Checked<'a> {
     Foreign(&'a [u8]),
 }
 
+impl Checked<'_> {
+    pub(crate) fn is_admin(&self) -> bool {
+        matches!(self, Self::Verified(verified) if verified.caller.is_admin())
+    }
+}
+
 impl Authenticator {
     pub(crate) fn new(secret: &Secret, shop_login: Live<ShopLogin>, account: Peer) -> Self {
         Self { tokens: Tokens::new(secret), shop: ShopKeys::new(shop_login), logouts: Logouts::new(account) }

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use futures_util::future::join_all;
-use sellout_contract::{AuditReport, Service, ServiceStats, Stats, Status};
+use sellout_contract::{AuditReport, OrderId, Service, ServiceStats, Stats, Status, Timeline};
 use sellout_runtime::Peers;
-use sellout_runtime::web::{Admin, Problem};
+use sellout_runtime::web::{Admin, Named, Problem};
 use strum::VariantArray;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -13,7 +13,11 @@ use utoipa_axum::routes;
 use super::{Front, WithFront};
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
-    OpenApiRouter::new().routes(routes!(get_stats)).routes(routes!(audit)).routes(routes!(repair))
+    OpenApiRouter::new()
+        .routes(routes!(get_stats))
+        .routes(routes!(audit))
+        .routes(routes!(repair))
+        .routes(routes!(get_timeline))
 }
 
 /// Get current figures
@@ -50,4 +54,13 @@ async fn audit(State(front): WithFront, _: Admin) -> Result<Json<AuditReport>, P
 async fn repair(State(front): WithFront, _: Admin) -> Result<Json<AuditReport>, Problem> {
     let _turn = front.auditing.lock().await;
     Ok(Json(sellout_audit::repair(&front.peers).await?))
+}
+
+/// Get an order's timeline
+///
+/// Each stored step, and where whatever it still waits for has got to. It is there whether or not the order was traced.
+#[utoipa::path(get, path = "/api/admin/orders/{id}/timeline", tag = "Orders", params(("id" = String, Path)),
+    responses((status = 200, description = "The timeline", body = Timeline)))]
+async fn get_timeline(State(front): WithFront, _: Admin, Named(id): Named<OrderId>) -> Result<Json<Timeline>, Problem> {
+    Ok(Json(sellout_audit::timeline(&front.peers, id).await?))
 }

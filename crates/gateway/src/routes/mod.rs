@@ -8,6 +8,7 @@ mod preheat;
 mod settings;
 mod shop;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use sellout_runtime::web::with_fallbacks;
@@ -46,7 +47,8 @@ impl Front {
     }
 }
 
-pub(crate) fn serve(front: Arc<Front>, mut api: Vec<OpenApi>) -> Peer {
+/// Also gives every path of the public port.
+pub(crate) fn serve(front: Arc<Front>, mut api: Vec<OpenApi>) -> (Peer, BTreeSet<String>) {
     let parts = [
         login::routes,
         buyers::routes,
@@ -59,5 +61,7 @@ pub(crate) fn serve(front: Arc<Front>, mut api: Vec<OpenApi>) -> Peer {
     let routes = parts.iter().fold(OpenApiRouter::new(), |all, part| all.merge(part()));
     let (routes, own_api) = routes.with_state(front).split_for_parts();
     api.push(own_api);
-    Peer::new(with_fallbacks(routes.merge(docs::routes(api))))
+    let paths =
+        api.iter().flat_map(|part| part.paths.paths.keys().cloned()).chain(docs::PATHS.map(String::from)).collect();
+    (Peer::new(with_fallbacks(routes.merge(docs::routes(api)))), paths)
 }

@@ -18,7 +18,6 @@ use utoipa_axum::routes;
 
 use super::{Front, WithFront};
 
-const LEDGERS: [Service; 3] = [Service::Stock, Service::Account, Service::Points];
 const CONNECTIONS: usize = 32;
 const PROBE_WITHIN: Duration = Duration::from_secs(3);
 const LOOK_FOR_ANSWERS_EVERY: Duration = Duration::from_millis(10);
@@ -96,7 +95,7 @@ impl Front {
         };
         let probe = self.peers[Service::Order].post::<ProbeId>("/internal/probe", id).await;
         let order = async { self.open_connections(Service::Order).await.and(probe.clone().map(drop)) };
-        let ledgers = join_all(LEDGERS.map(|ledger| self.warm_ledger(ledger, id, &probe)));
+        let ledgers = join_all(Service::LEDGERS.map(|ledger| self.warm_ledger(ledger, id, &probe)));
         let (order, ledgers, gate) = tokio::join!(order, ledgers, self.gates.renew(id));
         let gate = gate.and(
             self.gates
@@ -106,7 +105,7 @@ impl Front {
 
         let outcomes = [("sale", sale), ("gate", gate), ("order", order)]
             .into_iter()
-            .chain(LEDGERS.map(<&str>::from).into_iter().zip(ledgers));
+            .chain(Service::LEDGERS.map(<&str>::from).into_iter().zip(ledgers));
         let part = |outcome: Result<(), Refusal>| Part {
             ready: outcome.is_ok(),
             cause: outcome.err().map(|refusal| refusal.to_string()),

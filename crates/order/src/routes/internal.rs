@@ -7,13 +7,14 @@ use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use sellout_contract::{
-    BuyerId, Finding, Order, OrderId, OrderRange, ProbeId, Resend, SaleId, SaleLot, Service, Sku, Time,
+    BuyerId, Finding, Order, OrderId, OrderRange, OrdersWaiting, ProbeId, Resend, SaleId, SaleLot, Service, Sku, Time,
+    Timeline,
 };
 use sellout_db::Rows;
 use sellout_runtime::web::{Body, Problem};
 
 use super::{Shop, WithShop};
-use crate::rules::{Answer, Command};
+use crate::rules::{Answer, Command, no_such_order};
 use crate::store::{self, ProbeAnswer};
 
 pub(super) fn routes() -> Router<Arc<Shop>> {
@@ -27,6 +28,8 @@ pub(super) fn routes() -> Router<Arc<Shop>> {
         .route("/internal/probe", post(send_probe))
         .route("/internal/probe-answers", post(probe_answers))
         .route("/internal/starting-by", post(starting_by))
+        .route("/internal/timeline", post(timeline))
+        .route("/internal/waiting", get(waiting))
         .route("/internal/lots", get(lots))
         .route("/internal/check", get(check))
 }
@@ -74,6 +77,14 @@ async fn probe_answers(
 
 async fn starting_by(State(shop): WithShop, Body(time): Body<Time>) -> Result<Json<Vec<(SaleId, Time)>>, Problem> {
     Ok(Json(shop.db.read(move |tx| store::starting_between(tx, Time::now(), time)).await?))
+}
+
+async fn timeline(State(shop): WithShop, Body(id): Body<OrderId>) -> Result<Json<Timeline>, Problem> {
+    Ok(Json(shop.orders.load(vec![id]).await?.get(&id).ok_or_else(|| no_such_order(id))?.clone().into()))
+}
+
+async fn waiting(State(shop): WithShop) -> Result<Json<Vec<OrdersWaiting>>, Problem> {
+    Ok(Json(shop.db.read(store::orders_waiting).await?))
 }
 
 async fn lots(State(shop): WithShop) -> Result<Json<Vec<SaleLot>>, Problem> {

@@ -125,8 +125,8 @@ async fn cancel_order(
 /// For admins. Its units, money and points go back, and its record stays.
 #[utoipa::path(delete, path = "/api/orders/{id}", tag = "Orders", params(("id" = String, Path)),
     responses((status = 200, description = "The order", body = Order)))]
-async fn undo_order(State(shop): WithShop, _: Admin, Named(id): Named<OrderId>) -> Result<Answer, Problem> {
-    shop.writer.submit(Command::Advance(id, Step::AdminCancels)).await
+async fn undo_order(State(shop): WithShop, Admin(admin): Admin, Named(id): Named<OrderId>) -> Result<Answer, Problem> {
+    shop.writer.submit(Command::Advance(id, Step::AdminCancels(admin))).await
 }
 
 impl Shop {

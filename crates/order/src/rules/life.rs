@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use sellout_contract::{BuyerId, Code, EventType, Order, OrderId, Reason, Refusal, Status};
+use sellout_contract::{BuyerId, Code, Data, Event, EventType, Order, OrderId, Reason, Refusal, Status, Time};
 use sellout_runtime::Batch;
 
 use super::{State, announce};
+use crate::store::OrderRow;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Step {
@@ -14,7 +15,7 @@ pub(crate) enum Step {
     Charged,
     ChargeRefused,
     BuyerCancels(BuyerId),
-    AdminCancels,
+    AdminCancels(BuyerId),
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -37,8 +38,8 @@ pub(super) fn transition(status: Status, step: &Step) -> Result<Move, Refusal> {
         (StockConfirmed, Charged) => Move::To(Paid, None, EventType::OrderPaid),
         (StockConfirmed, ChargeRefused) => cancel(Reason::InsufficientBalance),
         (Created | StockConfirmed, BuyerCancels(_)) => cancel(Reason::ByBuyer),
-        (Created | StockConfirmed, AdminCancels) => cancel(Reason::ByAdmin),
-        (Paid, AdminCancels) => Move::To(Refunded, None, EventType::OrderRefunded),
+        (Created | StockConfirmed, AdminCancels(_)) => cancel(Reason::ByAdmin),
+        (Paid, AdminCancels(_)) => Move::To(Refunded, None, EventType::OrderRefunded),
         (Paid, BuyerCancels(_)) => {
             return Err(Code::WrongState.because("the order is paid; only an admin can refund it"));
         }
@@ -66,7 +67,9 @@ impl State {
             Status::Cancelled => EventType::OrderCancelled,
             Status::Refunded => EventType::OrderRefunded,
         };
-        Ok(announce(kind, row, batch))
+        let order = Arc::new(Order::from(row.clone()));
+        batch.republish(Event::new(kind, Data::Order(order.clone())));
+        Ok(order)
     }
 
     pub(super) fn advance(&mut self, id: OrderId, step: &Step, batch: &mut Batch<'_>) -> Result<Arc<Order>, Refusal> {
@@ -76,16 +79,33 @@ impl State {
         let (status, reason, kind) = match transition(before, step)? {
             Move::To(status, reason, kind) => (status, reason, kind),
             unmoved => {
-                batch.duplicates.extend((unmoved == Move::Duplicate).then(|| id.to_string()));
+                if unmoved == Move::Duplicate {
+                    batch.note_duplicate(id.to_string());
+                }
                 return Ok(Arc::new(row.clone().into()));
             }
         };
         let row = self.orders.get_mut(&id).ok_or_else(|| no_such_order(id))?;
         (row.status, row.reason) = (status, reason);
+        row.note_time(step, batch.now);
         let order = announce(kind, row, batch);
         batch.count(before.into(), -1);
         batch.count(status.into(), 1);
         self.move_sale_units(&order, Some(before), batch);
         Ok(order)
+    }
+}
+
+impl OrderRow {
+    /// Keeps when, and on whose word, it reached its status.
+    fn note_time(&mut self, step: &Step, now: Time) {
+        match self.status {
+            Status::Created | Status::StockConfirmed => self.confirmed_at = Some(now),
+            Status::Paid => self.paid_at = Some(now),
+            Status::Cancelled | Status::Refunded => self.undone_at = Some(now),
+        }
+        if let Step::BuyerCancels(person) | Step::AdminCancels(person) = step {
+            self.undone_by = Some(person.clone());
+        }
     }
 }

@@ -94,7 +94,7 @@ impl Command {
 impl State {
     pub(crate) fn decide(&mut self, commands: &[&Command], batch: &mut Batch<'_>) -> Vec<Result<Answer, Refusal>> {
         self.end_overdue_sales(batch);
-        commands.iter().map(|command| self.decide_one(command, batch)).collect()
+        batch.decide_each(commands, |command, batch| self.decide_one(command, batch))
     }
 
     fn decide_one(&mut self, command: &Command, batch: &mut Batch<'_>) -> Result<Answer, Refusal> {
@@ -120,6 +120,6 @@ impl State {
 /// Publishes the order as it now stands.
 fn announce(kind: EventType, row: &OrderRow, batch: &mut Batch<'_>) -> Arc<Order> {
     let order = Arc::new(Order::from(row.clone()));
-    batch.events.push(Event { kind, data: Data::Order(order.clone()) });
+    batch.publish(Event::new(kind, Data::Order(order.clone())));
     order
 }

@@ -86,6 +86,11 @@ impl State {
             payment,
             fingerprint: placement.fingerprint,
             created_at: batch.now,
+            confirmed_at: None,
+            paid_at: None,
+            undone_at: None,
+            undone_by: None,
+            trace_id: batch.sampled_trace().map(|trace| trace.to_string()),
             cart: Json(lines),
             metadata: placement.cart.metadata.clone(),
         };

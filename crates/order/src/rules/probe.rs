@@ -11,7 +11,7 @@ impl State {
         self.sales.get(sale).ok_or_else(|| no_such_sale(sale))?;
         let id = batch.serials.next(batch.now);
         let probe = Probe { id, sale: sale.clone(), from: Service::Order };
-        batch.events.push(Event { kind: EventType::ProbeSent, data: Data::Probe(probe.into()) });
+        batch.publish(Event::new(EventType::ProbeSent, Data::Probe(probe.into())));
         Ok(id)
     }
 

@@ -162,7 +162,7 @@ impl State {
     }
 
     fn announce_lot(&self, kind: EventType, sale: &SaleRow, batch: &mut Batch<'_>) {
-        batch.events.push(Event { kind, data: Data::Lot(Arc::new(sale.as_lot(&self.sale_items))) });
+        batch.publish(Event::new(kind, Data::Lot(Arc::new(sale.as_lot(&self.sale_items)))));
     }
 }
 

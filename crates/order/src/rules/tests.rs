@@ -38,7 +38,7 @@ impl Shop {
     fn run(&mut self, command: Command) -> Result<Answer, Code> {
         let mut batch = Batch::new(self.now, &mut self.serials);
         let outcome = self.state.decide(&[&command], &mut batch).remove(0);
-        self.events.extend(batch.events);
+        self.events.extend_from_slice(batch.events());
         outcome.map_err(|refusal| refusal.code)
     }
 
@@ -106,7 +106,7 @@ fn every_status_and_step() {
         Step::Charged,
         Step::ChargeRefused,
         Step::BuyerCancels(parse("ann")),
-        Step::AdminCancels,
+        Step::AdminCancels(parse("boss")),
     ];
     #[rustfmt::skip]
     let table = [
@@ -271,7 +271,7 @@ fn three_orders_left_unpaid_bar_a_buyer_unless_an_admin_cancelled_them() {
     for (step, fourth) in [
         (Step::ChargeRefused, Err(Code::LimitReached)),
         (Step::BuyerCancels(parse("ann")), Err(Code::LimitReached)),
-        (Step::AdminCancels, Ok(())),
+        (Step::AdminCancels(parse("boss")), Ok(())),
     ] {
         let mut shop = Shop::with_sale(json!({}));
         for key in ["1", "2", "3"] {
@@ -306,7 +306,7 @@ fn happening() -> impl Strategy<Value = Happening> {
     let step = prop::sample::select(vec![
         Step::Charged,
         Step::ChargeRefused,
-        Step::AdminCancels,
+        Step::AdminCancels(parse("boss")),
         Step::BuyerCancels(parse("0")),
     ]);
     prop_oneof![

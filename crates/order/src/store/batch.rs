@@ -57,8 +57,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
 }
 
 pub(crate) fn save(tx: &mut Tx<'_>, state: &State) -> Result<()> {
-    let standing = |order: &OrderRow| Standing { id: order.id, status: order.status, reason: order.reason };
-    tx.update(&state.orders.changed().map(standing).collect::<Vec<_>>())?;
+    tx.update(&state.orders.changed().map(Standing::from).collect::<Vec<_>>())?;
     tx.insert(state.orders.added())?;
     state.keys.save(tx)?;
     state.allowances.save(tx)?;

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sellout_contract::{BuyerId, OrderId, OrderRange, Resend, Sale, SaleId, SaleLot, Sku, Status, Time};
+use sellout_contract::{
+    BuyerId, OrderId, OrderRange, OrdersWaiting, Resend, Sale, SaleId, SaleLot, Service, Sku, Status, Time,
+};
 use sellout_db::{Column, Result, Rows, Tx};
+use sellout_runtime::stored_counts;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
@@ -130,4 +133,14 @@ pub(crate) fn starting_between(tx: &mut Tx<'_>, after: Time, through: Time) -> R
 /// Everyone who has ever had an order in the sale.
 pub(crate) fn buyers_of(tx: &mut Tx<'_>, sale: &SaleId) -> Result<Vec<BuyerId>> {
     Ok(tx.query("SELECT buyer FROM {orders} WHERE sale = ?", &[sale])?.into_iter().map(|(buyer,)| buyer).collect())
+}
+
+pub(crate) fn orders_waiting(tx: &mut Tx<'_>) -> Result<Vec<OrdersWaiting>> {
+    const OLDEST: &str = "SELECT created_at FROM {orders} WHERE status <> 'PAID' AND status = ? ORDER BY id LIMIT 1";
+    let counts = stored_counts(tx)?;
+    let waiting = |(receiver, status): (Service, Status)| {
+        let since = tx.query(OLDEST, &[&status])?.pop().map(|(since,)| since);
+        Ok(OrdersWaiting { receiver, count: counts.get(<&str>::from(status)).copied().unwrap_or(0), since })
+    };
+    [(Service::Stock, Status::Created), (Service::Account, Status::StockConfirmed)].into_iter().map(waiting).collect()
 }

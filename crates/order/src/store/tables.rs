@@ -1,6 +1,6 @@
 use sellout_contract::{
     BuyerId, ItemName, Line, Lot, LotId, LotItem, Metadata, Money, Order, OrderId, Payment, Precheck, ProbeId, Reason,
-    Sale, SaleId, SaleItem, SaleState, Service, Sku, Status, Time,
+    Sale, SaleId, SaleItem, SaleState, Service, Sku, Status, Time, Timeline, TimelineStep,
 };
 use sellout_db::{Json, Rows, enum_columns, row};
 use strum::{EnumString, IntoStaticStr};
@@ -83,6 +83,11 @@ row! {
         precheck: Option<Precheck>,
         fingerprint: i64,
         created_at: Time,
+        confirmed_at: Option<Time>,
+        paid_at: Option<Time>,
+        undone_at: Option<Time>,
+        undone_by: Option<BuyerId>,
+        trace_id: Option<String>,
         cart: Json<Vec<Line>>,
         metadata: Option<Metadata>,
     }
@@ -94,6 +99,10 @@ row! {
         id: OrderId;
         status: Status,
         reason: Option<Reason>,
+        confirmed_at: Option<Time>,
+        paid_at: Option<Time>,
+        undone_at: Option<Time>,
+        undone_by: Option<BuyerId>,
     }
 }
 
@@ -109,6 +118,35 @@ impl From<OrderRow> for Order {
     fn from(row: OrderRow) -> Self {
         let OrderRow { id, buyer, status, reason, sale, total, payment, created_at, cart, metadata, .. } = row;
         Self { id, buyer, status, reason, sale, lines: cart.0, total, payment, pay_by: None, metadata, created_at }
+    }
+}
+
+impl From<&OrderRow> for Standing {
+    fn from(order: &OrderRow) -> Self {
+        let OrderRow { id, status, reason, confirmed_at, paid_at, undone_at, .. } = *order;
+        Self { id, status, reason, confirmed_at, paid_at, undone_at, undone_by: order.undone_by.clone() }
+    }
+}
+
+/// The order service's own part of it.
+impl From<OrderRow> for Timeline {
+    fn from(row: OrderRow) -> Self {
+        let reached = [
+            (Status::Created, Some(row.created_at), Some(&row.buyer)),
+            (Status::StockConfirmed, row.confirmed_at, None),
+            (Status::Paid, row.paid_at, None),
+            (row.status, row.undone_at, row.undone_by.as_ref()),
+        ];
+        let step = |(status, at, by): (Status, Option<Time>, Option<&BuyerId>)| {
+            Some(TimelineStep {
+                at: at?,
+                service: Service::Order,
+                step: status.to_string().to_lowercase(),
+                by: by.cloned(),
+            })
+        };
+        let (steps, trace_id) = (reached.into_iter().filter_map(step).collect(), row.trace_id.clone());
+        Self { order: row.into(), trace_id, steps, waiting: Vec::new(), unreachable: Vec::new() }
     }
 }
 

@@ -8,6 +8,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, utf8_percent_encode};
 use sellout_contract::{Caller, Code, Refusal, Secret, Service};
 
 use super::PeerRequest;
+use crate::observe::{TRACEPARENT, current_trace};
 
 const SERVICE: HeaderName = HeaderName::from_static("x-sellout-service");
 const USER_ID: HeaderName = HeaderName::from_static("x-user-id");
@@ -37,6 +38,7 @@ impl CallKey {
         headers.extend(request.headers_mut().remove(IDEMPOTENCY_KEY).map(|key| (IDEMPOTENCY_KEY, key)));
         headers.insert(AUTHORIZATION, self.0.clone());
         headers.insert(SERVICE, HeaderValue::from_static(service.into()));
+        headers.extend(current_trace().and_then(|trace| Some((TRACEPARENT, trace.to_ascii()[..].try_into().ok()?))));
         if let Some(Caller { id, roles }) = std::mem::take(request.extensions_mut()).remove() {
             let text = |text: String| HeaderValue::try_from(text).expect("it is printable ASCII");
             headers.insert(USER_ID, text(utf8_percent_encode(id.as_str(), ESCAPED).to_string()));

@@ -60,7 +60,7 @@ impl Peer {
         Self::from_boxing_fn(move |request| answer(request).boxed())
     }
 
-    pub(super) fn from_boxing_fn(
+    pub(crate) fn from_boxing_fn(
         answer: impl Fn(PeerRequest) -> BoxFuture<'static, Response> + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(answer))

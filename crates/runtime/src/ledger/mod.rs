@@ -94,7 +94,7 @@ type Outcome = Result<Option<Idempotent<Adjusted>>, Refusal>;
 fn apply<B: Book>(tx: &mut Tx<'_>, commands: &[&Command], batch: &mut Batch<'_>) -> sellout_db::Result<Vec<Outcome>> {
     let mut state = store::load(tx, commands)?;
     let before = state.balances.clone();
-    let outcomes = commands.iter().map(|command| state.decide::<B>(command, batch)).collect();
+    let outcomes = batch.decide_each(commands, |command, batch| state.decide::<B>(command, batch));
     store::save(tx, &before, &state)?;
     Ok(outcomes)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use sellout_contract::{AdjustmentId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Page, Serials, Time};
+use sellout_contract::{AdjustmentId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Page, Time};
 use sellout_db::{Db, Tx};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -37,8 +37,7 @@ pub struct EntryView {
     cause: Cause,
     /// The id of the order or adjustment, or of the sale's lot.
     id: String,
-    /// When that id was made.
-    at: Option<Time>,
+    at: Time,
     state: EntryState,
     /// The change that was asked for.
     amount: i64,
@@ -60,10 +59,10 @@ impl<B: Book> Ledger<B> {
     pub async fn history(&self, holder: Holder, paging: Paging) -> Result<Json<Page<EntryView>>, Problem> {
         let (after, limit) = (paging.after()?.unwrap_or(0), paging.limit);
         let entries = self.db.scan(move |tx| store::history(tx, &holder, after, limit + 1)).await?;
-        let view = |EntryRow { serial, cause, state, amount, net, note, .. }| EntryView {
+        let view = |EntryRow { serial, cause, state, amount, net, note, recorded_at, .. }| EntryView {
             cause,
             id: cause.id(serial),
-            at: Serials::time_of(serial),
+            at: recorded_at,
             state,
             amount,
             net,

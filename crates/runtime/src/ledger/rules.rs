@@ -127,19 +127,18 @@ impl State {
             Command::Adjust(adjustment) => self.adjust::<B>(adjustment, batch).map(Some),
             Command::Probe(probe) => {
                 let answer = Probe { from: B::SERVICE, ..Probe::clone(probe) };
-                batch.events.push(Event { kind: EventType::ProbeAnswered, data: Data::Probe(answer.into()) });
+                batch.publish(Event::new(EventType::ProbeAnswered, Data::Probe(answer.into())));
                 Ok(None)
             }
             Command::Settle(claim, event) => {
-                let receipt = self.settle::<B>(claim, batch).and_then(|taken| B::receipt(event, taken));
-                batch.events.extend(receipt);
+                self.settle::<B>(claim, event, batch);
                 Ok(None)
             }
         }
     }
 
-    /// Returns whether the claim is taken or refused, if anyone could still be waiting to hear.
-    fn settle<B: Book>(&mut self, claim: &Claim, batch: &mut Batch<'_>) -> Option<bool> {
+    /// Answers `event`, if anyone could still be waiting to hear.
+    fn settle<B: Book>(&mut self, claim: &Claim, event: &Event, batch: &mut Batch<'_>) {
         let recorded = claim.postings.iter().find_map(|posting| self.entries.get(&claim.key(posting)));
         match (recorded.map(|entry| entry.state), claim.undone) {
             (None, false) => {
@@ -149,22 +148,20 @@ impl State {
                 };
                 let taken = claim.postings.iter().all(fits);
                 self.record::<B>(claim, if taken { EntryState::Taken } else { EntryState::Refused }, batch);
-                Some(taken)
+                B::receipt(event, taken).into_iter().for_each(|receipt| batch.publish(receipt));
             }
             // The give-back has overtaken its take. This entry makes sure that the take, when it comes, takes nothing.
-            (None, true) => {
-                self.record::<B>(claim, EntryState::Voided, batch);
-                None
-            }
+            (None, true) => self.record::<B>(claim, EntryState::Voided, batch),
             // The first answer may be what got lost, so it is given again.
             (Some(state), false) => {
-                batch.duplicates.push(claim.cause.id(claim.serial));
-                matches!(state, EntryState::Taken | EntryState::Refused).then_some(state == EntryState::Taken)
+                batch.note_duplicate(claim.cause.id(claim.serial));
+                if matches!(state, EntryState::Taken | EntryState::Refused) {
+                    B::receipt(event, state == EntryState::Taken)
+                        .into_iter()
+                        .for_each(|receipt| batch.republish(receipt));
+                }
             }
-            (Some(_), true) => {
-                claim.postings.iter().for_each(|posting| self.give_back::<B>(claim, posting, batch));
-                None
-            }
+            (Some(_), true) => claim.postings.iter().for_each(|posting| self.give_back::<B>(claim, posting, batch)),
         }
     }
 
@@ -173,7 +170,19 @@ impl State {
         for Posting { holder, amount, .. } in claim.postings.iter().cloned() {
             let net = if state == EntryState::Taken { amount } else { 0 };
             self.change::<B>(&holder, net, batch);
-            self.entries.put(EntryRow { serial, cause, holder, state, amount, net, per, note: claim.note.clone() });
+            let (note, recorded_at, returned_at) = (claim.note.clone(), batch.now, None);
+            self.entries.put(EntryRow {
+                serial,
+                cause,
+                holder,
+                state,
+                amount,
+                net,
+                per,
+                note,
+                recorded_at,
+                returned_at,
+            });
         }
     }
 
@@ -188,7 +197,7 @@ impl State {
         {
             let back = posting.keep - std::mem::replace(&mut entry.net, posting.keep);
             if posting.keep == 0 {
-                entry.state = EntryState::Returned;
+                (entry.state, entry.returned_at) = (EntryState::Returned, Some(batch.now));
             }
             self.change::<B>(&posting.holder, back, batch);
         }

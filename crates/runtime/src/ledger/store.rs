@@ -1,4 +1,4 @@
-use sellout_contract::{AdjustmentId, BuyerId, Cause, Entry, EntryRange, EntryState, Finding, Holder};
+use sellout_contract::{AdjustmentId, BuyerId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Time};
 use sellout_db::{Result, Rows, Tx, row};
 
 use super::{Book, Command, State};
@@ -22,6 +22,8 @@ row! {
         net: i64,
         per: i64,
         note: Option<String>,
+        recorded_at: Time,
+        returned_at: Option<Time>,
     }
 }
 
@@ -34,8 +36,10 @@ row! {
 }
 
 impl From<EntryRow> for Entry {
-    fn from(EntryRow { serial, cause, holder, state, amount, net, per, note }: EntryRow) -> Self {
-        Self { serial, cause, holder, state, amount, net, per, note }
+    fn from(
+        EntryRow { serial, cause, holder, state, amount, net, per, note, recorded_at, returned_at }: EntryRow,
+    ) -> Self {
+        Self { serial, cause, holder, state, amount, net, per, note, recorded_at, returned_at }
     }
 }
 

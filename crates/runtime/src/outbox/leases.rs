@@ -87,6 +87,7 @@ mod tests {
                 stream,
                 after,
                 through: 9,
+                since: Time::EARLIEST,
             });
             let Claim { keep, take } = watcher.look(&stored, |stream| *stream == own);
             (keep, take)

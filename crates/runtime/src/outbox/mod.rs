@@ -11,6 +11,7 @@ mod stream;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use sellout_bus::Parcel;
 use sellout_contract::{Event, Time};
@@ -47,8 +48,16 @@ impl Outbox {
         let (mut rows, mut placed, mut start) = (Vec::new(), Vec::new(), stream.end());
         for (parcel, body) in pack(events) {
             let (events, bytes, event_type) = (parcel.events.len() as i64, body.len(), parcel.kind.to_string());
-            rows.push(OutboxRow { stream: stream.id, start, events, event_type, created_at: now, body });
-            placed.push(Placed { start, bytes, parcel: Arc::new(parcel) });
+            rows.push(OutboxRow {
+                stream: stream.id,
+                start,
+                events,
+                event_type,
+                created_at: now,
+                traces: traces_of(&parcel),
+                body,
+            });
+            placed.push(Placed { start, bytes, since: now.into(), parcel: Arc::new(parcel) });
             start += events;
         }
         tx.insert(&rows)?;
@@ -58,13 +67,23 @@ impl Outbox {
     /// Call it only after the commit: nothing may be heard that a crash could undo.
     pub(crate) fn publish(&self, appended: Appended) {
         if let Some(stream) = self.stream.as_ref().filter(|_| !appended.0.is_empty()) {
-            stream.extend(appended.0);
+            let since = SystemTime::now();
+            stream.extend(appended.0.into_iter().map(|placed| Placed { since, ..placed }));
         }
     }
 
     pub(crate) fn leave_stream(&mut self) {
         self.stream.take().inspect(|stream| stream.close());
     }
+}
+
+fn traces_of(parcel: &Parcel) -> String {
+    let mut traces = Vec::with_capacity(parcel.events.len() * 56);
+    for event in &parcel.events {
+        traces.extend_from_slice(&event.trace.to_ascii());
+        traces.push(b' ');
+    }
+    String::from_utf8(traces).expect("they are ASCII")
 }
 
 /// Sorts events into parcels by type, each with the JSON array of its events' data.
@@ -102,6 +121,7 @@ mod tests {
     fn a_batch_is_one_row_per_type_until_a_row_is_full() {
         let mut events: Vec<_> = (0..10_000).map(|n| Event::receipt(AccountCharged, n.into())).collect();
         events.insert(5, Event::receipt(AccountRefused, 0.into()));
+        events.iter_mut().for_each(|event| event.trace = sellout_contract::TraceParent::root());
 
         let rows: Vec<_> = pack(&events).collect();
 
@@ -110,7 +130,10 @@ mod tests {
         assert_eq!(rows.iter().map(|(parcel, _)| parcel.events.len()).sum::<usize>(), events.len());
         for (parcel, body) in rows {
             assert!(body.len() <= MAX_ROW_BYTES);
-            assert_eq!(Parcel::sort(store::unpack(parcel.kind.into(), &body)), (vec![Arc::new(parcel)], vec![]));
+            assert_eq!(
+                Parcel::sort(store::unpack(parcel.kind.into(), &body, &traces_of(&parcel))),
+                (vec![Arc::new(parcel)], vec![])
+            );
         }
     }
 }

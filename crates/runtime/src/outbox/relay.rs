@@ -3,9 +3,11 @@
 //! Cursors live in memory only. After a crash every row that is still stored goes to every sink again.
 
 use std::collections::HashMap;
+use std::iter::repeat;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use futures_util::TryFutureExt;
 use futures_util::future::{join, join_all};
 use parking_lot::Mutex;
 use sellout_bus::{Bus, Parcel, Sink, persist};
@@ -17,11 +19,15 @@ use tokio::time::sleep;
 use super::stream::{Next, Placed, Stream};
 use super::{leases, store};
 use crate::host::Tasks;
+use crate::observe::{Span, SpanKind, Tracer};
 use crate::{Chores, dead_letters};
 
 const EVENTS_PER_DELIVERY: i64 = 4096;
 const TRIM_EVERY: Duration = Duration::from_millis(20);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+/// A parcel, and since when it has been in the outbox.
+type Waiting = (Arc<Parcel>, SystemTime);
 
 #[derive(Clone)]
 pub(crate) struct Relay(Arc<Shared>);
@@ -32,12 +38,20 @@ struct Shared {
     bus: Arc<dyn Bus>,
     chores: Chores,
     tasks: Tasks,
+    tracer: Tracer,
     streams: Mutex<HashMap<i64, Arc<Stream>>>,
 }
 
 impl Relay {
-    pub(crate) fn start(service: Service, db: Db, bus: Arc<dyn Bus>, chores: Chores, tasks: Tasks) -> Self {
-        let relay = Self(Arc::new(Shared { service, db, bus, chores, tasks, streams: Mutex::default() }));
+    pub(crate) fn start(
+        service: Service,
+        db: Db,
+        bus: Arc<dyn Bus>,
+        chores: Chores,
+        tasks: Tasks,
+        tracer: Tracer,
+    ) -> Self {
+        let relay = Self(Arc::new(Shared { service, db, bus, chores, tasks, tracer, streams: Mutex::default() }));
         relay.0.tasks.spawn(relay.clone().sweep());
         relay
     }
@@ -98,10 +112,10 @@ impl Shared {
         let delivering = format!("delivery from {} to {}", self.service, sink.name());
         let mut cursor = 0;
         while let Some((mut wanted, end)) = self.next(stream, cursor).await {
-            wanted.retain(|parcel| sink.wants(parcel.kind));
-            let events: usize = wanted.iter().map(|parcel| parcel.events.len()).sum();
+            wanted.retain(|(parcel, _)| sink.wants(parcel.kind));
+            let events: usize = wanted.iter().map(|(parcel, _)| parcel.events.len()).sum();
             if events > 0 {
-                persist(&delivering, || sink.deliver(&wanted)).await;
+                self.deliver(&delivering, sink, &wanted).await;
             }
             let is_behind = end - cursor >= EVENTS_PER_DELIVERY;
             cursor = end;
@@ -112,12 +126,31 @@ impl Shared {
         }
     }
 
+    /// An event's wait ends when the delivery that succeeds begins.
+    async fn deliver(&self, what: &str, sink: &dyn Sink, waiting: &[Waiting]) {
+        let parcels: Vec<_> = waiting.iter().map(|(parcel, _)| parcel.clone()).collect();
+        let attempt = || {
+            let began = SystemTime::now();
+            sink.deliver(&parcels).map_ok(move |()| began)
+        };
+        let end = persist(what, attempt).await;
+        for (event, since) in waiting.iter().flat_map(|(parcel, since)| parcel.events.iter().zip(repeat(*since))) {
+            self.tracer.record(event.trace, || {
+                let name = format!("outbox {} to {}", event.kind, sink.name());
+                Span {
+                    end,
+                    ..Span::since(since, event.trace.child(), event.trace, SpanKind::Internal, name).about(event)
+                }
+            });
+        }
+    }
+
     /// The parcels from `cursor` on and the position after them, or `None` when there will be no more.
-    async fn next(&self, stream: &Stream, cursor: i64) -> Option<(Vec<Arc<Parcel>>, i64)> {
+    async fn next(&self, stream: &Stream, cursor: i64) -> Option<(Vec<Waiting>, i64)> {
         match stream.next(cursor, EVENTS_PER_DELIVERY).await {
             Next::InMemory(placed) => {
                 let end = placed.last().map(Placed::end)?;
-                Some((placed.into_iter().map(|placed| placed.parcel).collect(), end))
+                Some((placed.into_iter().map(|placed| (placed.parcel, placed.since)).collect(), end))
             }
             Next::Stored { otherwise } => {
                 let what = format!("reading the {} outbox", self.service);
@@ -127,12 +160,16 @@ impl Shared {
         }
     }
 
-    async fn read_stored(&self, stream: i64, cursor: i64) -> sellout_db::Result<(Vec<Arc<Parcel>>, Option<i64>)> {
+    async fn read_stored(&self, stream: i64, cursor: i64) -> sellout_db::Result<(Vec<Waiting>, Option<i64>)> {
         let rows = self.db.read(move |tx| store::read(tx, stream, cursor, EVENTS_PER_DELIVERY)).await?;
-        let (parcels, damaged): (Vec<_>, Vec<_>) =
-            rows.iter().map(|row| Parcel::sort(store::unpack(&row.event_type, &row.body))).unzip();
-        dead_letters::park(self.service, &self.chores, damaged.concat()).await?;
-        Ok((parcels.concat(), rows.last().map(|row| row.start + row.events)))
+        let (mut waiting, mut damaged) = (Vec::new(), Vec::new());
+        for row in &rows {
+            let (parcels, letters) = Parcel::sort(store::unpack(&row.event_type, &row.body, &row.traces));
+            waiting.extend(parcels.into_iter().zip(repeat(row.created_at.into())));
+            damaged.extend(letters);
+        }
+        dead_letters::park(self.service, &self.chores, damaged).await?;
+        Ok((waiting, rows.last().map(|row| row.start + row.events)))
     }
 
     /// Deletes what the slowest lane has passed.

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use sellout_bus::Parcel;
 use tokio::sync::watch;
@@ -31,6 +32,7 @@ struct Tail {
 pub(super) struct Placed {
     pub(super) start: i64,
     pub(super) bytes: usize,
+    pub(super) since: SystemTime,
     pub(super) parcel: Arc<Parcel>,
 }
 
@@ -62,7 +64,7 @@ impl Stream {
         !tail.closed && tail.trimmed >= tail.end
     }
 
-    pub(super) fn extend(&self, committed: Vec<Placed>) {
+    pub(super) fn extend(&self, committed: impl Iterator<Item = Placed>) {
         self.tail.send_modify(|tail| {
             for placed in committed {
                 (tail.end, tail.bytes) = (placed.end(), tail.bytes + placed.bytes);

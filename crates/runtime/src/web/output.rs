@@ -2,10 +2,12 @@ use axum::Json;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use sellout_contract::{Code, Refusal};
+use sellout_contract::{Code, Refusal, TraceId};
 use sellout_db::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
+
+use crate::observe::current_trace;
 
 /// Carries a refusal's code to the gateway, which counts it without reading the body.
 pub const PROBLEM_CODE: HeaderName = HeaderName::from_static("sellout-problem");
@@ -23,6 +25,10 @@ pub struct ProblemDetails<'a> {
     code: Code,
     /// Names the cause, for people. Its wording may change.
     detail: &'a str,
+    /// Finds the request in the logs, and among the traces if it was sampled.
+    #[schema(value_type = String)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_id: Option<TraceId>,
 }
 
 impl From<Refusal> for Problem {
@@ -42,11 +48,12 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let Refusal { code, detail, retry_after } = self.0;
+        let (&Refusal { code, retry_after, .. }, trace_id) = (&self.0, current_trace().map(|current| current.trace));
         let status = StatusCode::from_u16(code.http_status()).expect("every code has a valid status");
         let title = status.canonical_reason().unwrap_or_default();
         let mut response =
-            Json(ProblemDetails { title, status: status.as_u16(), code, detail: &detail }).into_response();
+            Json(ProblemDetails { title, status: status.as_u16(), code, detail: &self.0.detail, trace_id })
+                .into_response();
         *response.status_mut() = status;
         let headers = response.headers_mut();
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
@@ -56,6 +63,10 @@ impl IntoResponse for Problem {
         }
         if code == Code::Unauthenticated {
             headers.insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if status.is_server_error() {
+            // For the log.
+            response.extensions_mut().insert(self.0);
         }
         response
     }

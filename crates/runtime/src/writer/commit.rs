@@ -2,12 +2,13 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::time::Instant;
 
-use prometheus_client::metrics::counter::Counter;
 use sellout_contract::{Serials, Service, Time};
 use sellout_db::{Connection, Db, Error, Result};
 
 use super::{Job, Outcomes, Writer};
+use crate::observe::CommitMeter;
 use crate::outbox::Outbox;
 use crate::{Batch, Machine, counts};
 
@@ -23,19 +24,19 @@ pub(crate) struct Committer<M: Machine> {
     outbox: Outbox,
     serials: Serials,
     stripe: i64,
-    duplicates: Counter,
+    meter: CommitMeter,
     failing: bool,
 }
 
 impl<M: Machine> Committer<M> {
-    pub(crate) fn new(service: Service, machine: Arc<M>, db: Db, outbox: Outbox, duplicates: Counter) -> Self {
+    pub(crate) fn new(service: Service, machine: Arc<M>, db: Db, outbox: Outbox, meter: CommitMeter) -> Self {
         let (serials, stripe) = (Serials::default(), fastrand::i64(0..counts::STRIPES));
-        Self { service, machine, db, connection: None, outbox, serials, stripe, duplicates, failing: false }
+        Self { service, machine, db, connection: None, outbox, serials, stripe, meter, failing: false }
     }
 
     /// Returns when the writer is closed and all its work is done.
     pub(crate) fn run(mut self, writer: &Writer<M>) {
-        while let Some(jobs) = writer.0.take(BATCH_WEIGHT) {
+        while let Some(jobs) = writer.queue.take(BATCH_WEIGHT) {
             self.settle(jobs);
             self.connection.iter_mut().for_each(Connection::tidy);
         }
@@ -57,7 +58,7 @@ impl<M: Machine> Committer<M> {
             }
             Err(error) => {
                 if !std::mem::replace(&mut self.failing, true) {
-                    tracing::error!(service = %self.service, %error, "a write failed");
+                    tracing::error!(role = %self.service, %error, "a write failed");
                 }
                 jobs.into_iter().for_each(|job| drop(job.reply.send(Err(error.clone()))));
             }
@@ -84,29 +85,27 @@ impl<M: Machine> Committer<M> {
             Some(connection) => connection,
             none => none.insert(self.db.writer()?),
         };
-        let commands: Vec<_> = jobs.iter().flat_map(|job| &job.commands).collect();
-        let mut batch = Batch::new(Time::now(), &mut self.serials);
+        let (commands, causes): (Vec<_>, Vec<_>) =
+            jobs.iter().flat_map(|job| &job.commands).map(|(command, cause)| (command, *cause)).unzip();
+        let (began, mut batch) = (Instant::now(), Batch::new(Time::now(), &mut self.serials).caused_by(&causes));
         let saved = connection.transaction(|tx| {
             let outcomes = self.machine.apply(tx, &commands, &mut batch)?;
             assert_eq!(outcomes.len(), commands.len(), "a machine answers every command");
             jobs.iter().filter_map(|job| job.chore.as_ref()).try_for_each(|chore| chore(tx))?;
             counts::save(tx, self.stripe, &batch.counts)?;
-            Ok((outcomes, self.outbox.append(tx, &batch.events, batch.now)?))
+            Ok((outcomes, self.outbox.append(tx, batch.events(), batch.now)?))
         });
         if let Err(Error::CommitUnknown(_)) = saved {
             self.outbox.leave_stream();
         }
         let (outcomes, appended) = saved?;
 
+        self.meter.note(&batch, commands.len(), began.elapsed());
         self.outbox.publish(appended);
-        self.machine.committed(&batch.events);
-        if let Some(first) = batch.duplicates.first() {
-            self.duplicates.inc_by(batch.duplicates.len() as u64);
-            tracing::info!(service = %self.service, count = batch.duplicates.len(), first, "ignored duplicate events");
-        }
+        self.machine.committed(batch.events());
         // A batch that only read proves nothing about a full disk.
-        if !batch.events.is_empty() && std::mem::take(&mut self.failing) {
-            tracing::info!(service = %self.service, "writes work again");
+        if !batch.events().is_empty() && std::mem::take(&mut self.failing) {
+            tracing::info!(role = %self.service, "writes work again");
         }
         Ok(outcomes)
     }

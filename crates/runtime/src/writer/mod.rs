@@ -6,44 +6,58 @@ mod queue;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use sellout_contract::{Code, Refusal};
+use prometheus_client::metrics::gauge::Gauge;
+use sellout_contract::{Code, Refusal, TraceParent};
 use sellout_db::{Error, Tx};
 use tokio::sync::oneshot;
 
 pub(crate) use self::commit::Committer;
 use self::queue::Queue;
 use crate::Machine;
+use crate::observe::{SpanKind, Tracer};
 use crate::web::Problem;
 
-type Outcomes<M> = Vec<Result<<M as Machine>::Answer, Refusal>>;
+pub(crate) type Outcomes<M> = Vec<Result<<M as Machine>::Answer, Refusal>>;
 type Chore = Box<dyn Fn(&mut Tx<'_>) -> sellout_db::Result<()> + Send>;
 
 /// Work that is saved whole or not at all.
 struct Job<M: Machine> {
-    commands: Vec<M::Command>,
+    /// Each with the span that asks for it.
+    commands: Vec<(M::Command, TraceParent)>,
     chore: Option<Chore>,
     reply: oneshot::Sender<sellout_db::Result<Outcomes<M>>>,
 }
 
-pub struct Writer<M: Machine>(Arc<Queue<Job<M>>>);
+pub struct Writer<M: Machine> {
+    queue: Arc<Queue<Job<M>>>,
+    pub(crate) tracer: Tracer,
+}
 
 impl<M: Machine> Writer<M> {
     /// `capacity` is the weight of the commands that may wait.
-    pub(crate) fn new(capacity: usize) -> Self {
-        Self(Arc::new(Queue::new(capacity)))
+    pub(crate) fn new(capacity: usize, waiting: Gauge, tracer: Tracer) -> Self {
+        Self { queue: Arc::new(Queue::new(capacity, waiting)), tracer }
     }
 
     /// Answers once the command's effects are on disk, or at once if too many are waiting.
     pub async fn submit(&self, command: M::Command) -> Result<M::Answer, Problem> {
-        if self.0.is_full() {
+        if self.queue.is_full() {
             return Err(Code::Overloaded.because("too many requests are waiting; nothing was stored").into());
         }
-        let outcome = self.enqueue(vec![command], None).await?.pop();
+        let write = async |span| self.enqueue(vec![(command, span)], None).await;
+        let outcome = self.tracer.child("write", SpanKind::Internal, write).await?.pop();
         Ok(outcome.expect("a machine answers every command")?)
     }
 
     /// For callers that wait for one delivery before they make the next, and so need no limit.
     pub async fn deliver(&self, commands: Vec<M::Command>) -> sellout_db::Result<Outcomes<M>> {
+        self.deliver_traced(commands.into_iter().map(|command| (command, TraceParent::root())).collect()).await
+    }
+
+    pub(crate) async fn deliver_traced(
+        &self,
+        commands: Vec<(M::Command, TraceParent)>,
+    ) -> sellout_db::Result<Outcomes<M>> {
         self.enqueue(commands, None).await
     }
 
@@ -53,20 +67,24 @@ impl<M: Machine> Writer<M> {
 
     /// Refuses new work. What is waiting is still committed.
     pub(crate) fn close(&self) {
-        self.0.close();
+        self.queue.close();
     }
 
-    async fn enqueue(&self, commands: Vec<M::Command>, chore: Option<Chore>) -> sellout_db::Result<Outcomes<M>> {
-        let weight = commands.iter().map(M::weight).sum::<usize>().max(1);
+    async fn enqueue(
+        &self,
+        commands: Vec<(M::Command, TraceParent)>,
+        chore: Option<Chore>,
+    ) -> sellout_db::Result<Outcomes<M>> {
+        let weight = commands.iter().map(|(command, _)| M::weight(command)).sum::<usize>().max(1);
         let (reply, outcome) = oneshot::channel();
-        self.0.push(Job { commands, chore, reply }, weight);
+        self.queue.push(Job { commands, chore, reply }, weight);
         outcome.await.unwrap_or_else(|_| Err(Error::Unavailable("the service is stopping".to_owned())))
     }
 }
 
 impl<M: Machine> Clone for Writer<M> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self { queue: self.queue.clone(), tracer: self.tracer.clone() }
     }
 }
 

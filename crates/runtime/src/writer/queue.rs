@@ -1,13 +1,13 @@
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::{Condvar, Mutex};
+use prometheus_client::metrics::gauge::Gauge;
 
 /// Work from many tasks for one thread, which takes it a batch at a time.
 pub(super) struct Queue<T> {
     state: Mutex<State<T>>,
     arrived: Condvar,
-    weight: AtomicUsize,
+    weight: Gauge,
     capacity: usize,
 }
 
@@ -17,13 +17,13 @@ struct State<T> {
 }
 
 impl<T> Queue<T> {
-    pub(super) fn new(capacity: usize) -> Self {
+    pub(super) fn new(capacity: usize, weight: Gauge) -> Self {
         let state = Mutex::new(State { waiting: VecDeque::new(), closed: false });
-        Self { state, arrived: Condvar::new(), weight: AtomicUsize::new(0), capacity }
+        Self { state, arrived: Condvar::new(), weight, capacity }
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.weight.load(Ordering::Relaxed) >= self.capacity
+        self.weight.get() as usize >= self.capacity
     }
 
     /// Drops the item if the queue is closed.
@@ -31,7 +31,7 @@ impl<T> Queue<T> {
         let mut state = self.state.lock();
         if !state.closed {
             state.waiting.push_back((item, weight));
-            self.weight.fetch_add(weight, Ordering::Relaxed);
+            self.weight.inc_by(weight as i64);
             drop(state);
             self.arrived.notify_one();
         }
@@ -53,7 +53,7 @@ impl<T> Queue<T> {
             batch.push(item);
             taken += weight;
         }
-        self.weight.fetch_sub(taken, Ordering::Relaxed);
+        self.weight.dec_by(taken as i64);
         (!batch.is_empty()).then_some(batch)
     }
 }

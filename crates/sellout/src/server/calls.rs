@@ -7,7 +7,8 @@ use axum::body::Body;
 use axum::http::Request;
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
-use sellout_contract::{Code, Service};
+use sellout_contract::{Code, Service, TraceParent};
+use sellout_runtime::observe::{traceparent_in, within_trace};
 use sellout_runtime::web::{Problem, whole_body};
 use sellout_runtime::{CallKey, Peer, Running};
 
@@ -44,7 +45,10 @@ impl InternalPort {
         match called {
             Err(refusal) => ([(CallKey::REFUSED, "true")], Problem::from(refusal)).into_response(),
             Ok(service) => match whole_body(Body::new(body)).await {
-                Ok(body) => service.send(Request::from_parts(head, body.into())).await,
+                Ok(body) => {
+                    let caller = traceparent_in(&head.headers).unwrap_or_else(TraceParent::root);
+                    within_trace(caller, async { service.send(Request::from_parts(head, body.into())).await }).await
+                }
                 Err(refusal) => Problem::from(refusal).into_response(),
             },
         }

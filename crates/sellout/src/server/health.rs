@@ -10,22 +10,25 @@ use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use futures_util::future::join_all;
+use prometheus_client::encoding::text::{encode, encode_registry};
 use prometheus_client::registry::Registry;
 use sellout_bus::Bus;
 use sellout_contract::Service;
 use sellout_redis::Redis;
 use sellout_runtime::web::with_fallbacks;
 use sellout_runtime::{BreakerState, Controls, Peer, Probe};
+use sellout_telemetry::Readings;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 pub(super) struct Health {
     pub(super) probes: Vec<(Service, Probe)>,
+    pub(super) services: Vec<(Service, Peer)>,
     pub(super) runs_gateway: bool,
     pub(super) bus: Arc<dyn Bus>,
     pub(super) redis: Option<Redis>,
     pub(super) controls: Arc<Controls>,
-    pub(super) metrics: Registry,
+    pub(super) registry: Registry,
     pub(super) stopping: CancellationToken,
 }
 
@@ -77,7 +80,12 @@ async fn ready(State(health): State<Arc<Health>>) -> impl IntoResponse {
 }
 
 async fn scrape(State(health): State<Arc<Health>>) -> impl IntoResponse {
+    let roles =
+        health.services.iter().map(|(service, _)| service.into()).chain(health.runs_gateway.then_some("gateway"));
+    let Readings(readings) = Readings::take(&roles.collect::<Vec<_>>(), &health.services, &health.controls).await;
     let mut text = String::new();
-    prometheus_client::encoding::text::encode(&mut text, &health.metrics).expect("a string takes any text");
+    encode_registry(&mut text, &health.registry)
+        .and_then(|()| encode(&mut text, &readings))
+        .expect("a string takes any text");
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }

@@ -17,6 +17,7 @@ use anyhow::{Context, Result};
 use sellout_bus::Bus;
 use sellout_gateway::Gateway;
 use sellout_runtime::{CallKey, Running};
+use sellout_telemetry::Exporters;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -40,6 +41,7 @@ pub(crate) struct Server {
     services: Vec<Running>,
     bus: Arc<dyn Bus>,
     registration: Option<Registration>,
+    exporters: Exporters,
     stopping: CancellationToken,
     _data_dir: Option<DataDir>,
 }
@@ -59,13 +61,13 @@ impl Server {
 
         let discovery = sources.nacos.clone().map(|nacos| Discovery { nacos, advertise: settings.nacos.advertise });
         let stopping = CancellationToken::new();
-        let mut wiring = Wiring::new(&first, &secret, discovery.as_ref(), stopping.clone());
+        let mut wiring = Wiring::new(&first, &secret, discovery.as_ref(), stopping.clone())?;
         wiring.start_services(&databases)?;
         let public = match public {
             Some(public) => Some(serve_gateway(public, wiring.start_gateway().await?)),
             None => None,
         };
-        let Wiring { bus, redis, services, controls, metrics, followers, .. } = wiring;
+        let Wiring { bus, redis, services, controls, registry, exporters, followers, .. } = wiring;
         let following = sources.follow(move |update| followers.iter().for_each(|follower| follower(update)));
         tokio::spawn(stopping.clone().run_until_cancelled_owned(following));
 
@@ -77,7 +79,8 @@ impl Server {
             bus: bus.clone(),
             redis,
             controls,
-            metrics,
+            registry,
+            services: services.iter().map(|running| (running.service, running.peer.clone())).collect(),
             stopping: stopping.clone(),
         });
         let internal = InternalPort::new(CallKey::derive(&secret), &services, health.clone().peer()).serve(internal);
@@ -86,7 +89,7 @@ impl Server {
         let ports = services.iter().map(|running| (running.service.into(), internal.address));
         let ports = ports.chain(public.iter().map(|public| ("gateway", public.address))).collect();
         let registration = discovery.map(|discovery| discovery.register(ports, health));
-        Ok(Self { public, internal, services, bus, registration, stopping, _data_dir: data_dir })
+        Ok(Self { public, internal, services, bus, registration, exporters, stopping, _data_dir: data_dir })
     }
 
     pub(crate) fn public_address(&self) -> Option<SocketAddr> {
@@ -112,6 +115,7 @@ impl Server {
         for service in self.services {
             service.stop().await;
         }
+        self.exporters.finish().await;
     }
 }
 

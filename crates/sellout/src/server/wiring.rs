@@ -7,12 +7,14 @@ use prometheus_client::registry::Registry;
 use sellout_bus::{Bus, InProcess, RabbitMq};
 use sellout_contract::{Secret, Service};
 use sellout_db::Db;
-use sellout_gateway::{Gateway, RateLimits, ShopLogin, Surroundings};
+use sellout_gateway::{Gateway, RateLimits, Sampling, ShopLogin, Surroundings};
 use sellout_order::PrecheckControls;
 use sellout_redis::Redis;
+use sellout_runtime::observe::Metrics;
 use sellout_runtime::{
     Breaker, CallKey, Controls, Host, Live, Peer, Peers, Rule, Running, Upstream, UpstreamSettings, derive_number, live,
 };
+use sellout_telemetry::{Collectors, Exporters, logs};
 use tokio_util::sync::CancellationToken;
 
 use super::discovery::Discovery;
@@ -30,7 +32,9 @@ pub(super) struct Wiring<'a> {
     pub(super) redis: Option<Redis>,
     pub(super) services: Vec<Running>,
     pub(super) controls: Arc<Controls>,
-    pub(super) metrics: Registry,
+    pub(super) registry: Registry,
+    metrics: Metrics,
+    pub(super) exporters: Exporters,
     /// Each has to be told of every edit to the settings.
     pub(super) followers: Vec<Follower>,
 }
@@ -41,7 +45,7 @@ impl<'a> Wiring<'a> {
         secret: &'a Secret,
         discovery: Option<&'a Discovery>,
         stopping: CancellationToken,
-    ) -> Self {
+    ) -> Result<Self> {
         let bus: Arc<dyn Bus> = match &first.settings.broker {
             None => Arc::new(InProcess::expecting(Peers::SERVICES.len())),
             Some(broker) => {
@@ -50,8 +54,9 @@ impl<'a> Wiring<'a> {
                 Arc::new(RabbitMq::new(broker.url.0.clone(), Peers::SERVICES.into_iter().zip(hearing).collect()))
             }
         };
-        let (controls, metrics) = (Arc::default(), Registry::with_prefix("sellout"));
-        Self {
+        let (mut registry, tracing) = (Registry::with_prefix("sellout"), &first.settings.tracing);
+        let [zipkin, otlp] = [&tracing.zipkin_url, &tracing.otlp_url].map(|url| Some(url.as_ref()?.0.0.clone()));
+        Ok(Self {
             first,
             secret,
             discovery,
@@ -59,21 +64,25 @@ impl<'a> Wiring<'a> {
             bus,
             redis: None,
             services: Vec::new(),
-            controls,
-            metrics,
-            followers: Vec::new(),
-        }
+            controls: Arc::default(),
+            metrics: Metrics::register(&mut registry),
+            registry,
+            exporters: Exporters::new(Collectors { zipkin, otlp })?,
+            followers: vec![Box::new(|update| logs::configure(update.settings.log))],
+        })
     }
 
     pub(super) fn start_services(&mut self, databases: &[(Service, Db)]) -> Result<()> {
         let Settings { capacity, points, .. } = &self.first.settings;
-        let host = Host::new(
-            self.bus.clone(),
-            self.controls.clone(),
-            capacity.queue.get(),
-            self.stopping.clone(),
-            &mut self.metrics,
-        );
+        let tracer = |(service, _): &(Service, Db)| Ok((*service, self.exporters.tracer_for(service.into())?));
+        let host = Host {
+            tracers: databases.iter().map(tracer).collect::<Result<_>>()?,
+            bus: self.bus.clone(),
+            controls: self.controls.clone(),
+            queue_capacity: capacity.queue.get(),
+            stopping: self.stopping.clone(),
+            metrics: self.metrics.clone(),
+        };
         // Backwards, because the order service needs stock's peer.
         for (service, db) in databases.iter().rev() {
             let running = match service {
@@ -111,7 +120,9 @@ impl<'a> Wiring<'a> {
             ],
             redis: self.redis.clone(),
             controls: self.controls.clone(),
-            metrics: &mut self.metrics,
+            registry: &mut self.registry,
+            metrics: self.metrics.clone(),
+            tracer: self.exporters.tracer_for("gateway")?,
             stopping: self.stopping.clone(),
         };
         Ok(Gateway::start(settings, surroundings).await)
@@ -139,6 +150,10 @@ impl<'a> Wiring<'a> {
                 .follow(|settings| settings.trusted_proxies.0.iter().map(|network| network.0).collect()),
             cors_origins: self
                 .follow(|settings| settings.cors_origins.0.iter().map(|origin| origin.0.clone()).collect()),
+            sampling: self.follow(|Settings { tracing, .. }| Sampling {
+                share: tracing.sample.0,
+                trusted_callers: tracing.trusted_callers.0.iter().map(|network| network.0).collect(),
+            }),
             in_force: self.follow_updates(|update| update.report.clone()),
         }
     }

@@ -19,10 +19,13 @@ use serde::Deserialize;
 
 pub(crate) use self::sources::{Sources, Update};
 pub(crate) use self::values::BaseUrl;
-use self::values::{Currency, List, Network, Origin, Parsed, Share, Timeout, WebUrl, whole};
+use self::values::{Chance, Currency, List, Network, Origin, Parsed, Share, Timeout, WebUrl, whole};
 
 /// The keys, and the sections, whose edits take effect while the server runs.
-const LIVE: [&str; 10] = [
+const LIVE: &[&str] = &[
+    "log.",
+    "tracing.sample",
+    "tracing.trusted_callers",
     "auth.buyer_secret",
     "auth.jwks_url",
     "auth.issuer",
@@ -55,6 +58,16 @@ pub(crate) struct Settings {
     pub(crate) precheck: Precheck,
     pub(crate) points: Points,
     pub(crate) capacity: Capacity,
+    pub(crate) tracing: Tracing,
+    pub(crate) log: sellout_telemetry::logs::Settings,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Tracing {
+    pub(crate) zipkin_url: Option<Parsed<WebUrl>>,
+    pub(crate) otlp_url: Option<Parsed<WebUrl>>,
+    pub(crate) sample: Chance,
+    pub(crate) trusted_callers: List<Network>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

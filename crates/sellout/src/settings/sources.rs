@@ -47,8 +47,8 @@ struct SettingsFile {
 }
 
 impl Sources {
-    /// `named` is a file that has to exist.
-    pub(crate) async fn read(named: Option<&Path>) -> Result<Self> {
+    /// `named` is a file that has to exist. `preview` sees the settings before Nacos is asked, and after.
+    pub(crate) async fn read(named: Option<&Path>, preview: fn(&Settings)) -> Result<Self> {
         let path = named.unwrap_or(Path::new(DEFAULT_FILE)).to_owned();
         let in_file = format!("in {}", path.display());
         let text = match std::fs::read_to_string(&path) {
@@ -59,7 +59,9 @@ impl Sources {
         let layers = Layers { file, environment: from_environment()?, ..Layers::default() };
         let mut sources = Self { file: Some(SettingsFile { path, text }), ..Self::fixed(layers.resolve()?) };
         sources.layers = layers;
+        preview(&sources.settings);
         sources.add_nacos().await;
+        preview(&sources.settings);
         sources.at_start = sources.layers.describe()?;
         Ok(sources)
     }

@@ -48,6 +48,11 @@ pub(crate) struct Timeout(pub(crate) Duration);
 #[serde(try_from = "f64")]
 pub(crate) struct Share(pub(crate) f64);
 
+/// From 0 to 1.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Chance(pub(crate) f64);
+
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Parsed<T> {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
         String::deserialize(input)?.parse().map(Self).map_err(D::Error::custom)
@@ -131,6 +136,14 @@ impl TryFrom<f64> for Share {
 
     fn try_from(share: f64) -> Result<Self, Self::Error> {
         if share > 0.0 && share <= 1.0 { Ok(Self(share)) } else { Err("must be more than 0 and at most 1") }
+    }
+}
+
+impl TryFrom<f64> for Chance {
+    type Error = &'static str;
+
+    fn try_from(chance: f64) -> Result<Self, Self::Error> {
+        if (0.0..=1.0).contains(&chance) { Ok(Self(chance)) } else { Err("must be from 0 to 1") }
     }
 }
 

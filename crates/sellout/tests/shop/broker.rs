@@ -153,14 +153,7 @@ async fn bad_messages_are_parked_once_and_a_duplicate_changes_nothing() {
     let letters = eventually("four dead letters", parked).await;
     assert_eq!((letters.len(), shop.available("a").await), (4, 8));
     assert_eq!(shop.metric("sellout_duplicate_events_total{role=\"stock\"}").await, 2.0);
-    assert!(
-        shop.deployment
-            .node(Service::Stock)
-            .process
-            .output()
-            .lines()
-            .any(|line| line.contains("duplicate") && line.contains(&id))
-    );
+    shop.logs(&["duplicate", "stock", &id]).await;
     for letter in letters {
         let path = format!("/api/admin/dead-letters/{}", letter["id"].as_str().unwrap());
         shop.admin.post(&format!("{path}/replay"), json!({})).await.is(409, "wrong_state", "still fails");
@@ -179,7 +172,7 @@ async fn an_outsiders_full_queue_stops_no_order() {
     outsider.bind_own_queue("outsider", "order.paid").await;
 
     assert_eq!(shop.traffic().await.finish(&shop).await, 0);
-    assert!(shop.deployment.node(Service::Order).process.output().contains("refuses events"));
+    shop.logs(&["refuses events"]).await;
     shop.close().await;
 }
 

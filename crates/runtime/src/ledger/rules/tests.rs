@@ -17,8 +17,8 @@ impl Book for Units {
         None
     }
 
-    fn receipt(_: &Event, _: bool) -> Option<Event> {
-        None
+    fn receipt(event: &Event, taken: bool) -> Option<Event> {
+        Some(Event::receipt(if taken { EventType::StockDeducted } else { EventType::StockRefused }, event.order()?))
     }
 
     fn shortfall(holder: &Holder, _: i64) -> Refusal {
@@ -56,7 +56,10 @@ fn hear(state: &mut State, serial: i64, names: &[&str], heard: Heard) -> Option<
     };
     let postings = names.iter().map(|name| Posting { holder: holder(name), amount, keep }).collect();
     let claim = Claim { cause: Cause::Order, serial, postings, undone, per: 1, note: None };
-    with_batch(|batch| state.settle::<Units>(&claim, batch))
+    with_batch(|batch| {
+        state.settle::<Units>(&claim, &Event::receipt(EventType::OrderCreated, serial.into()), batch);
+        batch.events().first().map(|receipt| receipt.kind == EventType::StockDeducted)
+    })
 }
 
 fn adjust(state: &mut State, key: &str, rows: &[(&str, i64)]) -> Result<bool, Code> {

@@ -109,6 +109,10 @@ impl Answer {
         self.ok()["id"].as_str().unwrap().to_owned()
     }
 
+    pub(crate) fn trace_id(&self) -> String {
+        self.headers["trace-id"].to_str().unwrap().to_owned()
+    }
+
     /// The refusal's code, or else the status.
     pub(crate) fn outcome(&self) -> String {
         self.body["code"].as_str().map_or_else(|| self.status.to_string(), str::to_owned)

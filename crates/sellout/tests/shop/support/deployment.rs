@@ -128,6 +128,11 @@ impl Deployment {
         command
     }
 
+    /// Of all its processes.
+    pub(crate) fn log(&self) -> String {
+        self.nodes.iter().map(|node| node.process.output()).collect()
+    }
+
     pub(crate) fn data_dir(&self) -> PathBuf {
         self.folder.path().join("sellout-data")
     }

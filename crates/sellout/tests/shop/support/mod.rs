@@ -1,18 +1,22 @@
 mod client;
 mod deployment;
+mod endpoint;
 mod servers;
 mod shop;
 mod traffic;
+mod watch;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use client::{Answer, Client, SECRET, sign};
 pub(crate) use deployment::{Deployment, internal_port, sellout};
+pub(crate) use endpoint::Endpoint;
 pub(crate) use sellout_contract::Service;
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::Servers;
 pub(crate) use shop::{PRICE, Shop};
 pub(crate) use traffic::Traffic;
+pub(crate) use watch::Watch;
 
 /// Long, because only a failing test ever waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);

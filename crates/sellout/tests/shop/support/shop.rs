@@ -140,6 +140,15 @@ impl Shop {
         shown
     }
 
+    /// Waits for a line in the log that has all these words.
+    pub(crate) async fn logs(&self, words: &[&str]) -> String {
+        let has_them = |line: &&str| words.iter().all(|word| line.contains(word));
+        eventually(&format!("{words:?} in the log"), async || {
+            self.deployment.log().lines().find(has_them).map(String::from)
+        })
+        .await
+    }
+
     /// The sum of a series over all processes.
     pub(crate) async fn metric(&self, series: &str) -> f64 {
         let mut sum = 0.0;
