@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -account
+labels:
+  - pairs: {app.kubernetes.io/component: account}
+    includeSelectors: true

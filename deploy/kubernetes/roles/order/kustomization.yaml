@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -order
+labels:
+  - pairs: {app.kubernetes.io/component: order}
+    includeSelectors: true
