@@ -3,10 +3,16 @@ groups:
   - name: sellout
     rules:
       # A request is counted again by the service behind the gateway, so only the gateway's count is used.
+      # An order that its caller gave up on is an error too: in a stall, it is a proxy that answers 504.
       - alert: HighOrderErrorRate
         expr: |
-          sum(rate(sellout_http_requests_total{role="gateway", status="5xx",
-            route=~"/api/orders(/[{]id[}](/cancel)?)?|/api/sales/[{]id[}]/orders"}[1m]))
+          sum(
+            rate(sellout_http_requests_total{role="gateway", status="5xx",
+              route=~"/api/orders(/[{]id[}](/cancel)?)?|/api/sales/[{]id[}]/orders"}[1m])
+            or
+            rate(sellout_http_requests_total{role="gateway", status="abandoned", method="POST",
+              route=~"/api/orders|/api/sales/[{]id[}]/orders"}[1m])
+          )
           /
           sum(rate(sellout_http_requests_total{role="gateway",
             route=~"/api/orders(/[{]id[}](/cancel)?)?|/api/sales/[{]id[}]/orders"}[1m]))

@@ -2,8 +2,8 @@
 
 use futures_util::future::join_all;
 use sellout_contract::{
-    Cause, DeadLetterId, Entry, EntryRange, EntryState, Holdup, Order, OrderId, Refusal, Service, ServiceStats, Status,
-    Time, Timeline, TimelineStep, Whereabouts,
+    Backlog, Cause, DeadLetterId, Entry, EntryRange, EntryState, Holdup, Order, OrderId, Refusal, Service,
+    ServiceStats, Status, Time, Timeline, TimelineStep, Whereabouts,
 };
 use sellout_runtime::Peers;
 
@@ -75,15 +75,16 @@ async fn locate(peers: &Peers, id: OrderId, from: Service, to: Service, sent_at:
         peers[from].get::<ServiceStats>("/internal/stats")
     );
     // An outbox is emptied in order, so whatever is no older than its oldest event is still there.
-    let backlog =
-        stats.ok().map(|stats| stats.backlog).filter(|backlog| backlog.oldest().is_some_and(|at| at <= sent_at));
-    let (place, detail) = match (&parked, backlog) {
+    let has_it = |backlog: &Backlog| backlog.oldest().is_some_and(|at| at <= sent_at);
+    let (place, detail) = match (&parked, stats.map(|stats| stats.backlog)) {
         (Ok(Some(letter)), _) => (Whereabouts::DeadLetters, format!("{to} has parked it as {letter}")),
-        (_, Some(backlog)) => {
+        (_, Ok(backlog)) if has_it(&backlog) => {
             (Whereabouts::Outbox, format!("it is among {} events in the {from} outbox", backlog.outbox_pending()))
         }
-        (_, None) => (Whereabouts::Queue, format!("it has left the {from} outbox, and {to} has yet to store it")),
+        (_, Ok(_)) => (Whereabouts::Queue, format!("it has left the {from} outbox")),
+        (_, Err(_)) => (Whereabouts::Unknown, format!("{from} does not answer")),
     };
-    let detail = if parked.is_err() { format!("{detail}; {to} does not answer") } else { detail };
+    let detail =
+        if parked.is_err() { format!("{detail}; {to} does not answer, and may have it already") } else { detail };
     Holdup { from, to, place, detail }
 }

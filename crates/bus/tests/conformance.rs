@@ -76,7 +76,9 @@ impl Listener {
 }
 
 fn parcel(kind: EventType, events: i64) -> Arc<Parcel> {
-    Arc::new(Parcel { kind, events: (0..events).map(|serial| Event::receipt(kind, serial.into())).collect() })
+    let trace = "00-0123456789abcdef0123456789abcdef-00000000000000a1-01".parse().unwrap();
+    let event = |serial: i64| Event { trace, ..Event::receipt(kind, serial.into()) };
+    Arc::new(Parcel { kind, events: (0..events).map(event).collect() })
 }
 
 /// Does what an outbox does: tries each sink by itself until it has the parcels that it wants.

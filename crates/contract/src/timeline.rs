@@ -50,6 +50,8 @@ pub enum Whereabouts {
     Queue,
     /// Parked by its receiver.
     DeadLetters,
+    /// Its sender does not answer.
+    Unknown,
 }
 
 /// The orders that wait for one service's answer.

@@ -30,7 +30,7 @@ impl StockView {
             let (stock, patience) = (stock.clone(), **patience.load());
             async move {
                 let units = timeout(patience, stock.post("/internal/balances", &skus)).await;
-                Ok(units.map_err(|_| Code::Unavailable.because("stock is slow"))??)
+                Ok(units.map_err(|_| too_slow())??)
             }
         });
         Self { units, controls, tracer }
@@ -40,8 +40,10 @@ impl StockView {
     pub(crate) async fn available(&self, skus: Vec<Sku>) -> Option<Arc<BTreeMap<Sku, i64>>> {
         let (permit, patience) = (self.controls.breaker.permit()?, **self.controls.timeout.load());
         let began = Instant::now();
-        let ask = async |_| timeout(patience, self.units.load(skus)).await.ok().and_then(Result::ok);
-        let units = self.tracer.child("ask stock", SpanKind::Client, ask).await;
+        let ask = async |_| {
+            timeout(patience, self.units.load(skus)).await.map_err(|_| too_slow())?.map_err(|problem| problem.0)
+        };
+        let units = self.tracer.child("ask stock", SpanKind::Client, ask).await.ok();
         permit.finish(units.is_none(), began.elapsed());
         units
     }
@@ -57,4 +59,8 @@ impl StockView {
             None => Ok(Precheck::Passed),
         }
     }
+}
+
+fn too_slow() -> Refusal {
+    Code::Unavailable.because("stock is slow")
 }

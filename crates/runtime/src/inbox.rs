@@ -53,14 +53,18 @@ impl<M: Machine> Inbox<M> {
     async fn write(&self, heard: &[&Event], commands: Vec<(M::Command, TraceParent)>) -> Result<Outcomes<M>> {
         let spans = commands.iter().map(|(_, span)| *span).enumerate();
         let (sampled, start): (Vec<_>, _) = (spans.filter(|(_, span)| span.sampled).collect(), SystemTime::now());
-        let outcomes = self.writer.deliver_traced(commands).await?;
+        let outcomes = self.writer.deliver_traced(commands).await;
         for (index, context) in sampled {
-            let (event, error) = (heard[index], outcomes[index].as_ref().err().map(ToString::to_string));
+            let error = match &outcomes {
+                Ok(outcomes) => outcomes[index].as_ref().err().map(ToString::to_string),
+                Err(error) => Some(error.to_string()),
+            };
+            let event = heard[index];
             let span =
                 || Span::since(start, context, event.trace, SpanKind::Consumer, format!("handle {}", event.kind));
             self.writer.tracer.record(context, || Span { error, ..span().about(event) });
         }
-        Ok(outcomes)
+        outcomes
     }
 }
 

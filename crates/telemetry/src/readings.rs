@@ -84,6 +84,11 @@ impl Readings {
         self.counters("sellout_limit_hits", "What each limit has refused, skipped or delayed", hits);
         let left_out = alone(Some(crate::logs::lines_left_out()));
         self.counters("sellout_log_lines_left_out", "Log lines that came too fast to be written", left_out);
+        self.counters(
+            "sellout_spans_dropped",
+            "Spans that no collector took",
+            alone(Some(crate::traces::spans_dropped())),
+        );
     }
 
     fn of_process(&mut self) {

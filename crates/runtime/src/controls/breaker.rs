@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::Live;
+use super::{BreakerState, Live};
+
+const UNTRIED_AFTER: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug)]
 pub struct BreakerSettings {
@@ -56,8 +58,12 @@ impl Breaker {
         self.permit_at(Instant::now())
     }
 
-    pub fn is_open(&self) -> bool {
-        matches!(*self.state.lock(), State::Open { .. })
+    pub(super) fn state(&self) -> BreakerState {
+        match *self.state.lock() {
+            State::Closed(_) => BreakerState::Closed,
+            State::Open { probe_at } if probe_at.elapsed() < UNTRIED_AFTER => BreakerState::Open,
+            State::Open { .. } => BreakerState::Untried,
+        }
     }
 
     fn permit_at(&self, now: Instant) -> Option<Permit<'_>> {

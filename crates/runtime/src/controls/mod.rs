@@ -50,6 +50,8 @@ pub struct RuleReport {
 pub enum BreakerState {
     Closed,
     Open,
+    /// It opened, and no call has come for a while to show whether it can close.
+    Untried,
 }
 
 impl Controls {
@@ -62,10 +64,9 @@ impl Controls {
     }
 
     pub fn report(&self) -> ControlsReport {
-        let state = |breaker: &Breaker| if breaker.is_open() { BreakerState::Open } else { BreakerState::Closed };
         ControlsReport {
             rules: self.rules.lock().iter().map(|rule| (rule.name.to_owned(), rule.report())).collect(),
-            breakers: self.breakers.lock().iter().map(|breaker| (breaker.name.to_owned(), state(breaker))).collect(),
+            breakers: self.breakers.lock().iter().map(|breaker| (breaker.name.to_owned(), breaker.state())).collect(),
         }
     }
 }

@@ -9,13 +9,9 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use sellout_contract::{Data, Event, EventType, Service, Status, Time};
 use strum::VariantArray;
-use tracing::Level;
 
 use super::{Histograms, Metrics, Span, SpanKind, Tracer, durations};
 use crate::Batch;
-
-/// The log would leave more out anyway, so a burst does not pay for offering them.
-const EVENTS_LOGGED_PER_BATCH: usize = 16;
 
 type Label = [(&'static str, &'static str); 1];
 
@@ -135,11 +131,10 @@ impl CommitMeter {
 
     fn log(&self, batch: &Batch<'_>) {
         let role = <&str>::from(self.service);
-        let most = if tracing::enabled!(Level::DEBUG) { usize::MAX } else { EVENTS_LOGGED_PER_BATCH };
-        for (order_id, event) in batch.news().filter_map(|event| Some((event.order()?, event))).take(most) {
+        for (order_id, event) in batch.news().filter_map(|event| Some((event.order()?, event))) {
             tracing::info!(role, %order_id, trace_id = %event.trace.trace, "{}", event.kind);
         }
-        for (id, trace_id) in batch.duplicates().iter().take(most) {
+        for (id, trace_id) in batch.duplicates() {
             tracing::info!(role, order_id = %id, %trace_id, "ignored a duplicate event");
         }
     }

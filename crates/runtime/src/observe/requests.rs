@@ -12,12 +12,14 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use sellout_contract::{Refusal, TraceParent};
 
+use super::trace::ABANDONED;
 use super::{Histograms, Metrics, Span, SpanKind, Tracer, durations, within_trace};
 
 /// Clients choose their methods and paths, so any others share one label.
 const METHODS: [&str; 5] = ["GET", "POST", "PUT", "DELETE", "other"];
 const UNKNOWN_ROUTE: &str = "unknown";
-const STATUSES: [&str; 4] = ["2xx", "3xx", "4xx", "5xx"];
+/// The last is for a client that hung up before the answer.
+const STATUSES: [&str; 5] = ["2xx", "3xx", "4xx", "5xx", "abandoned"];
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -50,12 +52,14 @@ struct Series {
     tracer: Tracer,
 }
 
-/// A request that is being answered.
+/// A request that is being answered. It is counted when it is dropped, answered or not.
 pub struct Visit {
     series: Arc<Series>,
     context: TraceParent,
     parent: Option<TraceParent>,
     began: Instant,
+    status: Option<StatusCode>,
+    failure: Option<Refusal>,
 }
 
 impl RequestMetrics {
@@ -120,7 +124,7 @@ impl RouteSeries {
 impl Visit {
     fn new(series: Arc<Series>, parent: Option<TraceParent>, sampled: bool) -> Self {
         let context = TraceParent { sampled, ..parent.map_or_else(TraceParent::root, TraceParent::child) };
-        Self { series, context, parent, began: Instant::now() }
+        Self { series, context, parent, began: Instant::now(), status: None, failure: None }
     }
 
     pub fn context(&self) -> TraceParent {
@@ -128,33 +132,40 @@ impl Visit {
     }
 
     pub fn attend(self, answer: impl Future<Output = Response>) -> impl Future<Output = Response> {
-        within_trace(self.context, answer).map(move |mut response| {
-            self.finish(&mut response);
-            response
-        })
+        within_trace(self.context, answer).map(move |response| self.end_with(response))
     }
 
-    fn finish(&self, response: &mut Response) {
-        let (&Self { context, parent, .. }, took, status) = (self, self.began.elapsed(), response.status());
-        let Series { method, route, counts, duration, tracer } = &*self.series;
-        counts[usize::from(status.as_u16() / 100).clamp(2, 5) - 2].inc();
-        duration.observe(took.as_secs_f64());
+    fn end_with(mut self, mut response: Response) -> Response {
         // Taken out, so that a failure is logged only by the role where it arose.
-        let failure = response.extensions_mut().remove::<Refusal>();
-        if let Some(Refusal { detail, .. }) = &failure {
-            tracing::warn!(method, route, cause = &**detail, trace_id = %context.trace, "a request failed");
+        (self.status, self.failure) = (Some(response.status()), response.extensions_mut().remove());
+        response
+    }
+
+    fn error(&self) -> Option<String> {
+        match (&self.failure, self.status) {
+            (Some(refusal), _) => Some(refusal.to_string()),
+            (None, Some(status)) => status.is_server_error().then(|| status.to_string()),
+            (None, None) => Some(ABANDONED.to_owned()),
         }
-        tracer.record(context, || {
-            let span =
-                Span::since(SystemTime::now() - took, context, context, SpanKind::Server, format!("{method} {route}"));
-            Span { parent, error: error_of(status, failure), ..span }
-                .tagged("http.request.method", method)
-                .tagged("http.route", route)
-                .tagged("http.response.status_code", status.as_u16())
-        });
     }
 }
 
-fn error_of(status: StatusCode, failure: Option<Refusal>) -> Option<String> {
-    status.is_server_error().then(|| failure.map_or_else(|| status.to_string(), |refusal| refusal.to_string()))
+impl Drop for Visit {
+    fn drop(&mut self) {
+        let (&Self { context, parent, status, .. }, took) = (&*self, self.began.elapsed());
+        let Series { method, route, counts, duration, tracer } = &*self.series;
+        counts[status.map_or(STATUSES.len() - 1, |status| usize::from(status.as_u16() / 100).clamp(2, 5) - 2)].inc();
+        duration.observe(took.as_secs_f64());
+        if let Some(Refusal { detail, .. }) = &self.failure {
+            tracing::warn!(method, route, cause = &**detail, trace_id = %context.trace, "a request failed");
+        }
+        tracer.record(context, || {
+            let mut span =
+                Span::since(SystemTime::now() - took, context, context, SpanKind::Server, format!("{method} {route}"));
+            span.tags.extend(status.map(|status| ("http.response.status_code", status.as_u16().to_string())));
+            Span { parent, error: self.error(), ..span }
+                .tagged("http.request.method", method)
+                .tagged("http.route", route)
+        });
+    }
 }

@@ -3,6 +3,7 @@
 //! A batch serves many traces at once, so no span belongs to a thread. Each request, command and event carries its
 //! own context, and one that is not sampled costs only that.
 
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -10,6 +11,8 @@ use axum::http::{HeaderMap, HeaderName};
 use sellout_contract::{Event, TraceParent};
 
 pub const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+
+pub(super) const ABANDONED: &str = "the caller did not wait for it";
 
 tokio::task_local! {
     static CURRENT: TraceParent;
@@ -87,13 +90,32 @@ impl Tracer {
     }
 
     /// Runs `work` as a child of the current request's span.
-    pub async fn child<T>(&self, name: &str, kind: SpanKind, work: impl AsyncFnOnce(TraceParent) -> T) -> T {
+    pub async fn child<T, E: Display>(
+        &self,
+        name: &str,
+        kind: SpanKind,
+        work: impl AsyncFnOnce(TraceParent) -> Result<T, E>,
+    ) -> Result<T, E> {
         let parent = current_trace().unwrap_or_else(TraceParent::root);
-        let (context, start) = (parent.child(), parent.sampled.then(SystemTime::now));
+        let context = parent.child();
+        let begun = || Span {
+            error: Some(ABANDONED.to_owned()),
+            ..Span::since(SystemTime::now(), context, parent, kind, name.to_owned())
+        };
+        let mut open = Open(self, parent.sampled.then(|| Box::new(begun())));
         let outcome = work(context).await;
-        if let Some(start) = start {
-            self.record(context, || Span::since(start, context, parent, kind, name.to_owned()));
-        }
+        open.1.iter_mut().for_each(|span| span.error = outcome.as_ref().err().map(E::to_string));
         outcome
+    }
+}
+
+/// Records its span even if the caller hangs up, because the work goes on and its own spans need their parent.
+struct Open<'a>(&'a Tracer, Option<Box<Span>>);
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        if let Some(span) = self.1.take() {
+            self.0.record(span.context, || Span { end: SystemTime::now(), ..*span });
+        }
     }
 }

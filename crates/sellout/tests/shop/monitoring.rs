@@ -31,7 +31,7 @@ async fn a_timeline_says_where_a_late_order_is_and_then_all_that_happened_to_it(
     assert_eq!(steps(&late), ["order created ann", "stock taken", "order stock_confirmed"]);
     let place = if shop.deployment.nodes[0].role.is_some() { "queue" } else { "outbox" };
     let is_there =
-        async || Some(timeline(&shop, &id).await["waiting"].take()).filter(|waiting| waiting[0]["place"] == place);
+        async || Some(timeline(&shop, &id).await["waiting"].clone()).filter(|waiting| waiting[0]["place"] == place);
     let waiting = eventually("the event's place", is_there).await;
     assert_eq!(
         (&waiting[0]["from"], &waiting[0]["to"], &waiting[1]),

@@ -132,6 +132,32 @@ async fn a_trace_outlasts_a_crash_and_shows_the_wait() {
 }
 
 #[tokio::test]
+async fn a_request_that_its_client_gives_up_on_is_counted_and_keeps_its_trace_whole() {
+    let zipkin = Endpoint::start().await;
+    let url = format!("{}/api/v2/spans", zipkin.url);
+    let shop = Shop::on(
+        Deployment::one_machine(&[("SELLOUT_TRACING__ZIPKIN_URL", &url), ("SELLOUT_TRACING__SAMPLE", "1")]).await,
+    );
+    shop.credit(&["ann"], PRICE).await;
+    shop.item("a", 1).await;
+    let (blockade, ann, trace) =
+        (shop.deployment.block(Service::Order), tracing(&shop.buyer("ann"), 1), format!("{:032x}", 1));
+
+    tokio::select! {
+        answer = ann.post("/api/orders", cart(&[("a", 1)])) => panic!("{answer:?}"),
+        _ = eventually("the precheck", async || spans_at(&zipkin).into_iter().find(|span| span["traceId"] == trace)) => {}
+    }
+
+    let abandoned =
+        r#"sellout_http_requests_total{role="gateway",method="POST",route="/api/orders",status="abandoned"}"#;
+    eventually("the count", async || (shop.metric(abandoned).await == 1.0).then_some(())).await;
+    drop(blockade);
+    let spans = whole_trace(&zipkin, &trace).await;
+    assert!(spans.iter().any(|span| span["name"] == "write" && span["tags"]["error"].is_string()));
+    shop.close().await;
+}
+
+#[tokio::test]
 async fn only_a_trusted_caller_can_ask_for_a_trace() {
     let zipkin = Endpoint::start().await;
     let url = format!("{}/api/v2/spans", zipkin.url);
@@ -184,6 +210,7 @@ async fn a_collector_that_never_answers_costs_no_order() {
 
     assert_eq!(shop.settle().await, json!({"PAID": 1000}));
     shop.logs(&["spans are being dropped", "otlp_url"]).await;
+    eventually("the count", async || (shop.metric("sellout_spans_dropped_total").await > 0.0).then_some(())).await;
     shop.close().await;
 }
 
@@ -200,7 +227,7 @@ async fn jaeger_shows_an_order_as_one_trace_through_every_role_with_conda() {
 
     let query = Client::new([format!("http://{}", jaeger.query)]);
     eventually("Jaeger to have the whole trace", async || {
-        let trace = query.get(&path).await.body["data"][0].take();
+        let trace = query.get(&path).await.body["data"][0].clone();
         let services: BTreeSet<_> =
             trace["processes"].as_object()?.values().filter_map(|process| process["serviceName"].as_str()).collect();
         let spans = trace["spans"].as_array()?;

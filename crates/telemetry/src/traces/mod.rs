@@ -1,27 +1,23 @@
-//! Exports spans through OpenTelemetry's batch processor, whose queue is bounded and drops what does not fit.
+//! Exports spans through OpenTelemetry's SDK.
 
 mod client;
+mod lane;
 mod zipkin;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::http::Uri;
 use opentelemetry::trace::{self, SpanContext, SpanId, Status, TraceFlags, TraceId, TraceState};
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_otlp::{Protocol, WithExportConfig, WithHttpConfig};
-use opentelemetry_sdk::Resource;
-use opentelemetry_sdk::trace::{BatchConfigBuilder, BatchSpanProcessor, SpanData, SpanExporter, SpanProcessor};
+use opentelemetry_sdk::trace::SpanData;
 use sellout_runtime::observe::{Span, SpanKind, Tracer};
 
 use self::client::CollectorClient;
+use self::lane::Lane;
+pub(crate) use self::lane::spans_dropped;
 use self::zipkin::Zipkin;
-
-/// For each role and collector. A span that waits takes about 1 KiB.
-const SPANS_WAITING: usize = 4096;
-const EXPORT_EVERY: Duration = Duration::from_millis(500);
-const FLUSH_WITHIN: Duration = Duration::from_secs(2);
 
 /// Full endpoint URLs.
 pub struct Collectors {
@@ -32,7 +28,7 @@ pub struct Collectors {
 pub struct Exporters {
     zipkin: Option<CollectorClient>,
     otlp: Option<CollectorClient>,
-    processors: Vec<Arc<BatchSpanProcessor>>,
+    lanes: Vec<Arc<Lane>>,
 }
 
 impl Exporters {
@@ -45,7 +41,7 @@ impl Exporters {
         Ok(Self {
             zipkin: client("tracing.zipkin_url", zipkin)?,
             otlp: client("tracing.otlp_url", otlp)?,
-            processors: Vec::new(),
+            lanes: Vec::new(),
         })
     }
 
@@ -53,11 +49,11 @@ impl Exporters {
     pub fn tracer_for(&mut self, role: &str) -> Result<Tracer> {
         let (service, mut own) = (format!("sellout-{role}"), Vec::new());
         if let Some(client) = self.zipkin.clone() {
-            own.push(processor(Zipkin { client, service: service.clone() }, &service));
+            own.push(Lane::open(Zipkin { client, service: service.clone() }, &service));
         }
         if let Some(client) = self.otlp.clone() {
             let exporter = opentelemetry_otlp::SpanExporter::builder().with_http().with_protocol(Protocol::HttpBinary);
-            own.push(processor(
+            own.push(Lane::open(
                 exporter.with_endpoint(client.url.to_string()).with_http_client(client).build()?,
                 &service,
             ));
@@ -65,27 +61,18 @@ impl Exporters {
         if own.is_empty() {
             return Ok(Tracer::default());
         }
-        self.processors.extend(own.iter().cloned());
+        self.lanes.extend(own.iter().cloned());
         Ok(Tracer::new(move |span| {
             let spans = std::iter::repeat_n(span_data(span), own.len());
-            own.iter().zip(spans).for_each(|(processor, span)| processor.on_end(span));
+            own.iter().zip(spans).for_each(|(lane, span)| lane.offer(span));
         }))
     }
 
     /// Sends the spans that wait, if the collectors take them quickly.
     pub async fn finish(self) {
-        let flush = |processor: Arc<BatchSpanProcessor>| {
-            tokio::task::spawn_blocking(move || processor.shutdown_with_timeout(FLUSH_WITHIN))
-        };
-        futures_util::future::join_all(self.processors.into_iter().map(flush)).await;
+        let flush = |lane: Arc<Lane>| tokio::task::spawn_blocking(move || lane.flush());
+        futures_util::future::join_all(self.lanes.into_iter().map(flush)).await;
     }
-}
-
-fn processor(exporter: impl SpanExporter + 'static, service: &str) -> Arc<BatchSpanProcessor> {
-    let batches = BatchConfigBuilder::default().with_max_queue_size(SPANS_WAITING).with_scheduled_delay(EXPORT_EVERY);
-    let mut processor = BatchSpanProcessor::builder(exporter).with_batch_config(batches.build()).build();
-    processor.set_resource(&Resource::builder().with_service_name(service.to_owned()).build());
-    Arc::new(processor)
 }
 
 fn span_data(Span { context, parent, name, kind, start, end, tags, error }: Span) -> SpanData {

@@ -51,7 +51,8 @@ impl Zipkin {
     async fn send(&self, spans: Vec<SpanData>) -> Result<(), HttpError> {
         let body = serde_json::to_vec(&spans.into_iter().map(|span| self.translate(span)).collect::<Vec<_>>())?;
         let request = Request::post(&self.client.url).header(CONTENT_TYPE, "application/json").body(body.into())?;
-        self.client.send_bytes(request).await.map(drop)
+        let status = self.client.send_bytes(request).await?.status();
+        if status.is_success() { Ok(()) } else { Err(status.to_string().into()) }
     }
 
     fn translate(&self, span: SpanData) -> ZipkinSpan<'_> {
