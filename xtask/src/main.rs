@@ -1,5 +1,6 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod drill;
 mod outage;
 mod stack;
 mod test;
@@ -19,6 +20,19 @@ enum Task {
         part: Option<test::Part>,
         /// Only tests whose names contain this
         filter: Option<String>,
+    },
+    /// Cause each fault in the split system while orders flow, and show how it held
+    Drill {
+        /// Only the drills whose names contain this
+        name: Option<String>,
+        /// Use an optimised build, for times that mean more
+        #[arg(long)]
+        release: bool,
+    },
+    /// Run the rules through 100,000 seeds of disorder, or through `--seeds N`; `--seed N` replays one
+    Simulate {
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<String>,
     },
     /// Start PostgreSQL, RabbitMQ and a process for each role, until Ctrl-C
     Stack {
@@ -42,6 +56,10 @@ async fn main() -> Result<()> {
     match Task::parse() {
         Task::Test { part, filter } => {
             test::run(part.as_ref().map_or(test::Part::value_variants(), std::slice::from_ref), filter.as_deref())
+        }
+        Task::Drill { name, release } => drill::run(name.as_deref(), release),
+        Task::Simulate { options } => {
+            succeed(cargo("run --profile profiling --locked --example simulate --").args(options))
         }
         Task::Outage { seconds } => outage::run(Stack::start(1)?, seconds),
         Task::Stack { copies } => {

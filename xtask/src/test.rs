@@ -18,6 +18,8 @@ pub(crate) enum Part {
     Servers,
     /// Those that start Nacos, in a network namespace with loopback only
     Nacos,
+    /// What `cargo xtask drill` runs
+    Drills,
 }
 
 pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
@@ -33,7 +35,7 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
         match part {
             Part::Quick => succeed(cargo("test --workspace --locked --no-fail-fast --").args(filter))?,
             Part::Servers => succeed(
-                cargo("test --workspace --locked --tests --no-fail-fast -- --ignored --skip nacos::")
+                cargo("test --workspace --locked --tests --no-fail-fast -- --ignored --skip nacos:: --skip drills::")
                     .args(skipped)
                     .args(filter),
             )?,
@@ -41,9 +43,12 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
                 Nacos::install()?;
                 succeed(&mut cargo("test --workspace --locked --test shop --no-run"))?;
                 succeed(&mut without_network(
-                    black_box().arg("--ignored").arg(format!("nacos::{}", filter.unwrap_or_default())),
+                    black_box()
+                        .args(["--ignored", "--skip", "drills::"])
+                        .arg(format!("nacos::{}", filter.unwrap_or_default())),
                 )?)?;
             }
+            Part::Drills => crate::drill::run(filter, false)?,
             Part::Instances => {
                 succeed(black_box().args(filter).env("SELLOUT_TEST_POSTGRES", Postgres::start()?.url()))?
             }

@@ -10,7 +10,7 @@ use sellout_db::{Db, Schema};
 use sellout_runtime::{Host, Running, ledger};
 
 pub use crate::routes::openapi;
-use crate::rules::Balances;
+pub use crate::rules::Balances;
 use crate::users::Users;
 
 pub const SCHEMA: Schema = Schema {

@@ -3,7 +3,7 @@ use std::time::Duration;
 use sellout_contract::{Code, Data, Event, EventType, Holder, Refusal, Service, Status};
 use sellout_runtime::ledger::{Book, Claim};
 
-pub(crate) struct Balances;
+pub struct Balances;
 
 impl Book for Balances {
     const SERVICE: Service = Service::Account;

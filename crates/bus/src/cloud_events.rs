@@ -115,4 +115,22 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn fuzzed_messages_become_events_that_can_be_sent_on_or_letters_that_can_be_stored() {
+        let receipts =
+            encode(&Parcel { kind: AccountCharged, events: vec![Event::receipt(AccountCharged, 1.into()); 2] });
+        let lot = r#"[{"type":"sale.created","data":{"id":"lot_0000000000000000001","sale":"s","ended":false,"items":[{"sku":"a","quantity":2,"released":0}]}}]"#;
+        sellout_testbed::fuzz(&[&receipts, lot.as_bytes()], |body| {
+            for outcome in decode("key", body) {
+                match outcome {
+                    Ok(event) => assert_eq!(
+                        decode("key", &encode(&Parcel { kind: event.kind, events: vec![event.clone()] })),
+                        [Ok(event)]
+                    ),
+                    Err(letter) => assert!(![letter.event_type, letter.body, letter.cause].concat().contains('\0')),
+                }
+            }
+        });
+    }
 }

@@ -155,4 +155,11 @@ mod tests {
             assert!(bad.parse::<OrderId>().is_err(), "{bad}");
         }
     }
+
+    #[test]
+    fn fuzzed_ids_are_refused_or_written_back_the_same() {
+        sellout_testbed::fuzz_text(&["ord_3772563849120841729"], |text| {
+            text.parse::<OrderId>().iter().for_each(|id| assert_eq!(id.to_string(), text));
+        });
+    }
 }

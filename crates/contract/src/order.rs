@@ -250,4 +250,18 @@ mod tests {
         assert_eq!("k".parse::<IdempotencyKey>().unwrap().hash(), -6_259_471_935_552_714_723);
         assert_eq!(fingerprint(CART, "k", Some("drop")), -4_424_288_111_432_698_794);
     }
+
+    #[test]
+    fn fuzzed_carts_keep_their_fingerprint_when_spaced_out() {
+        sellout_testbed::fuzz_text(
+            &[CART, &CART.replace("[2]", r#"{"a":["\u00e9",1.50,{"b":null}],"a":true}"#)],
+            |json| {
+                if serde_json::from_str::<Cart>(json).is_ok()
+                    && json.split('"').skip(1).step_by(2).all(|text| !text.contains(['[', '\\']))
+                {
+                    assert_eq!(fingerprint(&json.replace('[', "[ "), "k", None), fingerprint(json, "k", None));
+                }
+            },
+        );
+    }
 }

@@ -125,4 +125,15 @@ mod tests {
         assert_eq!(["500ms", "15m", "1h", "0s"].map(read), [500, 900_000, 3_600_000, 0].map(Some));
         assert_eq!(["5", "-1s", "soon", ""].map(read), [None; 4]);
     }
+
+    #[test]
+    fn fuzzed_times_are_refused_or_can_be_read_back() {
+        sellout_testbed::fuzz_text(
+            &["2027-03-01T20:00:00.5+08:00", "9998-12-30T22:00:00Z", "1970-01-01T00:00:00Z", "1h30m"],
+            |text| {
+                text.parse::<Time>().iter().for_each(|time| assert_eq!(time.to_string().parse(), Ok(*time)));
+                assert!(text.parse::<Span>().is_err() || text.parse::<Time>().is_err());
+            },
+        );
+    }
 }

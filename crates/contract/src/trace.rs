@@ -112,4 +112,11 @@ mod tests {
             assert_eq!(read(GOOD.replace(from, to)), None, "{to}");
         }
     }
+
+    #[test]
+    fn fuzzed_headers_are_refused_or_written_back_the_same() {
+        sellout_testbed::fuzz_text(&[GOOD], |text| {
+            text.parse::<TraceParent>().iter().for_each(|parent| assert_eq!(parent.to_string()[2..52], text[2..52]));
+        });
+    }
 }

@@ -26,4 +26,5 @@ pub use postgres::PostgresUrl;
 pub use row::{Cells, Key, Record, Row, Table};
 pub use rows::Rows;
 pub use schema::Schema;
+pub use sqlite::back_up;
 pub use tx::Tx;

@@ -4,7 +4,7 @@ use crate::{Cells, Column, Error, Key, Record, Result, Row, Rows, Value};
 /// An open transaction. Each method takes a whole batch, and costs nothing for an empty one.
 ///
 /// A write may be sent along with whatever comes next, so its error can surface later, at the commit at the latest.
-pub struct Tx<'a>(pub(crate) &'a mut dyn Session);
+pub struct Tx<'a>(pub(crate) &'a mut (dyn Session + 'static));
 
 impl Tx<'_> {
     /// Reads the rows whose primary keys are, or start with, one of `keys`.
@@ -50,10 +50,10 @@ impl Tx<'_> {
     }
 
     /// Runs `work` and undoes it, which leaves its statements prepared and its pages in memory.
-    pub fn rehearse(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub fn rehearse<T>(&mut self, work: impl FnOnce(Tx<'_>) -> Result<T>) -> Result<T> {
         self.execute("SAVEPOINT rehearsal", &[])?;
-        work(self)?;
-        self.execute("ROLLBACK TO SAVEPOINT rehearsal", &[])
+        let outcome = work(Tx(&mut *self.0))?;
+        self.execute("ROLLBACK TO SAVEPOINT rehearsal", &[]).map(|()| outcome)
     }
 
     fn read<R: Row, K: Key>(&mut self, keys: impl IntoIterator<Item = K>, lock: bool) -> Result<Rows<R>> {

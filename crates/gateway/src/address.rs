@@ -69,4 +69,16 @@ mod tests {
             assert_eq!(client.0.to_string(), expected, "{remote} {forwarded:?}");
         }
     }
+
+    #[test]
+    fn fuzzed_claims_never_outrank_what_the_proxy_appended() {
+        sellout_testbed::fuzz(&["192.0.2.9, [2001:db8::1]:80,10.0.0.1"], |claimed| {
+            let Ok(line) = [claimed, b", 198.51.100.7"].concat().try_into() else { return };
+            let headers = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), line)]);
+            for (trusted, is_exact) in [("192.0.2.0/24", true), ("0.0.0.0/0", false)] {
+                let client = client_of([192, 0, 2, 1].into(), &headers, &[trusted.parse().unwrap()]);
+                assert!(client == IpAddr::from([198, 51, 100, 7]) || !is_exact);
+            }
+        });
+    }
 }

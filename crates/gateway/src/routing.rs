@@ -60,3 +60,28 @@ impl Route {
             .filter(|sale| self.places_order && !sale.contains('/'))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzzed_paths_reach_no_internal_route_and_no_admin_route_unguarded() {
+        let paths = [
+            "/api/admin/sales/a/preheat",
+            "/api/sales/a/orders",
+            "/api/admin/ledgers/stock/a",
+            "/internal/stats",
+            "/docs/a",
+        ];
+        sellout_testbed::fuzz_text(&paths, |path| {
+            if let Some(route) = Route::of(&Method::POST, path) {
+                assert!(
+                    !path.starts_with("/internal/")
+                        && (route.access == Access::Admin || !path.starts_with("/api/admin/"))
+                );
+                assert!(route.sale_ordered_from(path).is_none() || route.access == Access::Signed);
+            }
+        });
+    }
+}

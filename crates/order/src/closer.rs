@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use sellout_contract::Time;
-use sellout_db::{Db, Result};
+use sellout_db::{Db, Result, Tx};
 use sellout_runtime::Writer;
 
 use crate::machine::Orders;
@@ -24,9 +24,14 @@ pub(crate) async fn end_sales_on_time(db: Db, writer: Writer<Orders>) {
 }
 
 async fn end_overdue(db: &Db, writer: &Writer<Orders>) -> Result<()> {
-    let overdue = db.read(|tx| store::overdue_sales(tx, Time::now())).await?;
-    if !overdue.is_empty() {
-        writer.deliver(overdue.into_iter().map(|id| Command::Sale(id, SaleAction::EndIfDue)).collect()).await?;
+    let due = db.read(|tx| due(tx, Time::now())).await?;
+    if !due.is_empty() {
+        writer.deliver(due).await?;
     }
     Ok(())
+}
+
+/// What the clock alone asks for.
+pub fn due(tx: &mut Tx<'_>, now: Time) -> Result<Vec<Command>> {
+    Ok(store::overdue_sales(tx, now)?.into_iter().map(|id| Command::Sale(id, SaleAction::EndIfDue)).collect())
 }

@@ -1,6 +1,7 @@
 //! The order service owns the catalogue with its prices, sales and orders.
 //!
 //! It needs no other service to accept an order. `rules` decides, `store` reads and writes, and `routes` is the API.
+//! The machine and its commands are public for the simulator.
 
 mod closer;
 mod machine;
@@ -17,9 +18,12 @@ use sellout_contract::{EventType, Service};
 use sellout_db::{Db, Schema};
 use sellout_runtime::{Host, Loader, Machine, Peer, Running};
 
-use crate::machine::Orders;
+pub use crate::closer::due;
+pub use crate::machine::Orders;
+pub use crate::resend::stuck;
 use crate::routes::Shop;
 pub use crate::routes::openapi;
+pub use crate::rules::{Answer, Command, PlacedOrder, Placement, SaleAction, Step};
 pub use crate::stock_view::PrecheckControls;
 use crate::stock_view::StockView;
 use crate::waiters::Waiters;

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use sellout_contract::{Data, Event, EventType, Refusal, SaleId, Time};
+use sellout_contract::{Data, Event, EventType, Refusal, SaleId};
 use sellout_db::Tx;
 use sellout_runtime::{Batch, Machine};
 
@@ -9,7 +9,8 @@ use crate::rules::{Answer, Command, Step};
 use crate::store;
 use crate::waiters::Waiters;
 
-pub(crate) struct Orders {
+#[derive(Default)]
+pub struct Orders {
     pub(crate) waiters: Arc<Waiters>,
 }
 
@@ -49,11 +50,13 @@ impl Machine for Orders {
         // First, so that its locks are gone before the batch takes its own in order.
         for command in commands {
             if let Command::SendProbe(sale) = command {
-                tx.rehearse(|tx| rehearse_order(tx, command, sale, &mut Batch::new(batch.now, batch.serials)))?;
+                tx.rehearse(|mut tx| {
+                    rehearse_order(&mut tx, command, sale, &mut Batch::new(batch.now, batch.serials))
+                })?;
             }
         }
         let mut state = store::load(tx, commands)?;
-        batch.now = Time::now();
+        batch.read_clock();
         let outcomes = state.decide(commands, batch);
         store::save(tx, &state)?;
         Ok(outcomes)

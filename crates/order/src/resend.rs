@@ -8,12 +8,12 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use sellout_bus::Bus;
 use sellout_contract::{Backlog, Holding, OrderId, Resend, Serials, Service, Time};
-use sellout_db::{Db, Result};
+use sellout_db::{Db, Result, Tx};
 use sellout_runtime::{Writer, backlog};
 use tokio::time::{Instant, sleep};
 
 use crate::machine::Orders;
-use crate::rules::{Command, SaleAction};
+use crate::rules::Command;
 use crate::store;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -44,20 +44,21 @@ pub(crate) async fn watch_for_stuck(db: Db, bus: Arc<dyn Bus>, writer: Writer<Or
     }
 }
 
+/// The orders after `after`, and the sales, that have waited too long for an answer.
+pub fn stuck(tx: &mut Tx<'_>, now: Time, after: OrderId) -> Result<Resend> {
+    store::waiting_since(tx, now.checked_sub(STUCK_AFTER).map_or(0, Serials::first_at), after, MOST_AT_ONCE)
+}
+
 /// Returns how many were published. Each goes by itself, so one that is damaged holds back no other.
-pub(crate) async fn send_again(writer: &Writer<Orders>, Resend { orders, sales }: Resend) -> u64 {
-    let sales = sales.into_iter().map(|sale| Command::Sale(sale, SaleAction::Resend));
-    let sent =
-        join_all(orders.into_iter().map(Command::Resend).chain(sales).map(|command| writer.deliver(vec![command])));
+pub(crate) async fn send_again(writer: &Writer<Orders>, wanted: Resend) -> u64 {
+    let sent = join_all(Command::resending(wanted).map(|command| writer.deliver(vec![command])));
     sent.await.iter().flatten().flatten().flatten().count() as u64
 }
 
 impl Resender {
     async fn look(&mut self) -> Result<()> {
-        let (after, since) = (self.after, Time::now().checked_sub(STUCK_AFTER).map_or(0, Serials::first_at));
-        let read = move |tx: &mut sellout_db::Tx<'_>| {
-            Ok((store::waiting_since(tx, since, after, MOST_AT_ONCE)?, backlog(tx)?))
-        };
+        let after = self.after;
+        let read = move |tx: &mut Tx<'_>| Ok((stuck(tx, Time::now(), after)?, backlog(tx)?));
         let (stuck, backlog) = self.db.read(read).await?;
         let is_current = self.backlog.as_ref().is_some_and(|earlier| backlog.has_passed(earlier));
         self.backlog = Some(backlog);

@@ -4,7 +4,6 @@ use sellout_contract::{Event, Serials, Time, TraceId, TraceParent};
 
 /// All that rules have besides their rows: the time, new ids, and what they want stored along with those rows.
 pub struct Batch<'a> {
-    /// Read it after taking locks: a wait for one must not let an order in after a sale's end.
     pub now: Time,
     pub serials: &'a mut Serials,
     /// Changes to the service's running counts.
@@ -17,6 +16,7 @@ pub struct Batch<'a> {
     causes: &'a [TraceParent],
     /// That of the command which is being decided.
     cause: Option<TraceParent>,
+    clock: Option<fn() -> Time>,
 }
 
 struct Origin {
@@ -25,13 +25,29 @@ struct Origin {
 }
 
 impl<'a> Batch<'a> {
+    /// One in which time stands still.
     pub fn new(now: Time, serials: &'a mut Serials) -> Self {
         let (events, origins, duplicates) = (Vec::new(), Vec::new(), Vec::new());
-        Self { now, serials, counts: BTreeMap::new(), events, origins, duplicates, causes: &[], cause: None }
+        Self {
+            now,
+            serials,
+            counts: BTreeMap::new(),
+            events,
+            origins,
+            duplicates,
+            causes: &[],
+            cause: None,
+            clock: None,
+        }
     }
 
-    pub(crate) fn caused_by(self, causes: &'a [TraceParent]) -> Self {
-        Self { causes, ..self }
+    pub(crate) fn live(serials: &'a mut Serials, causes: &'a [TraceParent]) -> Self {
+        Self { causes, clock: Some(Time::now), ..Self::new(Time::now(), serials) }
+    }
+
+    /// Call it after taking locks: a wait for one must not let an order in after a sale's end.
+    pub fn read_clock(&mut self) {
+        self.now = self.clock.map_or(self.now, |clock| clock());
     }
 
     /// Decides all the batch's commands in turn, so that each one's events stay in its own trace.

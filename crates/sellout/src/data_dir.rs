@@ -2,13 +2,15 @@
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use sellout_contract::Secret;
+use sellout_runtime::Peers;
 use tempfile::NamedTempFile;
 
+use crate::server::schema_of;
 use crate::settings::Settings;
 
 const SECRET_FILE: &str = "auth.secret";
@@ -79,6 +81,26 @@ impl DataDir {
         file.persist(self.path.join(name))?;
         Ok(File::open(&self.path)?.sync_all()?)
     }
+}
+
+/// Builds the copy beside `to` and renames it, so that a folder with that name is always a whole backup.
+pub(crate) fn back_up(from: &Path, to: &Path) -> Result<()> {
+    ensure!(from.join(DATABASES_FILE).exists(), "there is no shop in {}: check `data_dir`", from.display());
+    ensure!(to.read_dir().map_or(!to.exists(), |mut files| files.next().is_none()), "{} already exists", to.display());
+    let unusable = || format!("the backup could not be written to {}", to.display());
+    let to = std::path::absolute(to)?;
+    let parent = to.parent().with_context(unusable)?;
+    fs::create_dir_all(parent).with_context(unusable)?;
+    let private = fs::Permissions::from_mode(0o700);
+    let partial =
+        tempfile::Builder::new().prefix(".partial-").permissions(private).tempdir_in(parent).with_context(unusable)?;
+
+    let copy = DataDir::claim(partial.path())?;
+    sellout_db::back_up(from, &copy.path, &Peers::SERVICES.map(schema_of)).with_context(unusable)?;
+    read_secret(from)?.iter().try_for_each(|secret| copy.write(SECRET_FILE, secret.as_bytes()))?;
+    copy.note_databases()?;
+    fs::rename(&partial, &to).with_context(unusable)?;
+    Ok(File::open(parent)?.sync_all()?)
 }
 
 pub(crate) fn generate_secret() -> Result<Secret> {

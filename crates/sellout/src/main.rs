@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use sellout_telemetry::logs::{self, Level};
 
-use crate::commands::{audit, bench, demo, serve, token};
+use crate::commands::{audit, backup, bench, demo, ready, serve, token};
 use crate::settings::Sources;
 
 #[global_allocator]
@@ -43,6 +43,10 @@ enum Command {
     Audit(audit::Args),
     /// Load-test the whole chain, in a throwaway shop unless --url names another
     Bench(bench::Args),
+    /// Copy a shop on SQLite as it stands at one instant, while it runs
+    Backup(backup::Args),
+    /// Ask the process at `internal_listen` whether it is ready: exits 0 if it is
+    Ready,
 }
 
 fn main() -> ExitCode {
@@ -58,12 +62,20 @@ fn main() -> ExitCode {
 
 #[tokio::main]
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let sources = Sources::read(cli.config.as_deref(), |settings| logs::configure(settings.log)).await?;
+    let mut sources = Sources::read(cli.config.as_deref())?;
+    logs::configure(sources.settings.log);
+    // A health check must not depend on Nacos.
+    if !matches!(cli.command, Command::Ready) {
+        sources.join_nacos().await?;
+        logs::configure(sources.settings.log);
+    }
     match cli.command {
         Command::Serve(args) => serve::run(args, sources).await,
         Command::Demo(args) => demo::run(args, sources.settings).await,
         Command::Token(args) => token::run(args, &sources.settings),
         Command::Audit(args) => audit::run(args, &sources.settings).await,
+        Command::Backup(args) => backup::run(args, &sources.settings),
+        Command::Ready => ready::run(&sources.settings).await,
         Command::Bench(args) => bench::run(args, sources.settings).await,
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 const SERVICES: [&str; 4] = ["sellout-order", "sellout-stock", "sellout-account", "sellout-points"];
 
-/// Only the binary may know a service, and only `db` a database driver.
+/// Only the binary and the simulator may know a service, and only `db` a database driver.
 #[test]
 fn services_do_not_know_each_other_or_a_database() {
     let output = Command::new(env!("CARGO")).args(["metadata", "--no-deps", "--format-version=1"]).output().unwrap();
@@ -18,11 +18,13 @@ fn services_do_not_know_each_other_or_a_database() {
             .unwrap()
             .iter()
             .filter(uses)
-            .map(|package| package["name"].clone())
+            .map(|package| package["name"].as_str().unwrap())
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
             .collect::<Vec<_>>()
     };
     for service in SERVICES {
-        assert_eq!(users_of(service), ["sellout"], "{service}");
+        assert_eq!(users_of(service), ["sellout", "sellout-simulator"], "{service}");
     }
     assert_eq!(
         ["rusqlite", "tokio-postgres", "lapin"].map(users_of),

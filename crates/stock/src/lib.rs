@@ -10,7 +10,7 @@ use sellout_db::{Db, Schema};
 use sellout_runtime::{Host, Rule, Running, ledger};
 
 pub use crate::routes::openapi;
-use crate::rules::Stock;
+pub use crate::rules::Stock;
 
 pub const SCHEMA: Schema =
     Schema { service: Service::Stock, migrations: &[&[sellout_runtime::TABLES_V1, ledger::TABLES_V1]] };

@@ -5,8 +5,8 @@ use sellout_contract::{Cause, Code, Data, Event, EventType, Holder, Lot, LotItem
 use sellout_runtime::Rule;
 use sellout_runtime::ledger::{Book, Claim, Posting};
 
-pub(crate) struct Stock {
-    pub(crate) deductions: Arc<Rule>,
+pub struct Stock {
+    pub deductions: Arc<Rule>,
 }
 
 impl Book for Stock {

@@ -1,8 +1,10 @@
 //! Private servers and processes on loopback. Each is stopped by its own process id when it is dropped.
 
 mod certificates;
+mod fuzz;
 mod monitoring;
 mod nacos;
+mod nginx;
 mod port;
 mod postgres;
 mod process;
@@ -12,8 +14,10 @@ mod redis;
 mod stack;
 
 pub use certificates::Certificates;
+pub use fuzz::{fuzz, fuzz_text};
 pub use monitoring::{Jaeger, Monitoring};
 pub use nacos::{Nacos, without_network};
+pub use nginx::Nginx;
 pub use port::Port;
 pub use postgres::{PgBouncer, Postgres, psql};
 pub use process::{Process, Signal, run, wait_until};

@@ -63,6 +63,17 @@ impl Postgres {
         self.wait_until_ready()
     }
 
+    /// Dumps the database as the docs say, and gives the URL of a new one that is restored from that.
+    pub fn dump_and_restore(&self) -> Result<String> {
+        let (dump, copy) = (tempfile::NamedTempFile::new()?, format!("{}_copy", self.url()));
+        run(Command::new(tool("pg_dump")?)
+            .args(["--format=custom", "--schema=sellout_*", &self.url(), "--file"])
+            .arg(dump.path()))?;
+        psql(&self.url(), "CREATE DATABASE postgres_copy")?;
+        run(Command::new(tool("pg_restore")?).args(["--single-transaction", "--dbname", &copy]).arg(dump.path()))?;
+        Ok(copy)
+    }
+
     /// A pooler in transaction mode, with fewer server connections than Sellout has.
     pub fn behind_pgbouncer(&self) -> Result<PgBouncer> {
         let (home, port) = (unprivileged_folder()?, Port::reserve());

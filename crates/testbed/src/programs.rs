@@ -21,6 +21,14 @@ pub enum Program {
     Prometheus,
     Alertmanager,
     Jaeger,
+    Nginx,
+    // The rest only check the files under `deploy/`.
+    Keepalived,
+    Systemd,
+    ShellCheck,
+    Compose,
+    Kustomize,
+    ActionLint,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,6 +68,13 @@ impl Program {
             Self::Prometheus => (Source::Debian, "prometheus"),
             Self::Alertmanager => (Source::Debian, "prometheus-alertmanager"),
             Self::Jaeger => (Source::CondaForge, "jaeger-all-in-one"),
+            Self::Nginx => (Source::Debian, "nginx"),
+            Self::Keepalived => (Source::Debian, "keepalived"),
+            Self::Systemd => (Source::Debian, "systemd"),
+            Self::ShellCheck => (Source::Debian, "shellcheck"),
+            Self::Compose => (Source::CondaForge, "docker-compose"),
+            Self::Kustomize => (Source::CondaForge, "kustomize"),
+            Self::ActionLint => (Source::CondaForge, "actionlint"),
         }
     }
 
@@ -76,6 +91,7 @@ impl Program {
                 .find(|path| !path.starts_with("/usr/sbin") && !path.starts_with("/sbin"))
                 .or_else(|| existing("/usr/lib/rabbitmq/bin/rabbitmq-server")),
             Self::Ip => installed("ip"),
+            Self::Systemd => installed("systemd-analyze"),
             Self::Alertmanager => installed("alertmanager").or_else(|| installed("prometheus-alertmanager")),
             Self::Pika => {
                 on_path("python3").find(|python| run(Command::new(python).args(["-c", "import pika"])).is_ok())

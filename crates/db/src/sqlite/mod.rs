@@ -1,5 +1,6 @@
 //! SQLite: a file per service, in WAL mode, with every commit synced.
 
+mod backup;
 mod checkpoint;
 mod session;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
 
+pub use self::backup::back_up;
 use self::checkpoint::Checkpointer;
 use self::session::SqliteSession;
 use crate::backend::{Access, Backend, Session};

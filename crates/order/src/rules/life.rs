@@ -9,7 +9,7 @@ use super::{State, announce};
 use crate::store::OrderRow;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub enum Step {
     Deducted,
     DeductionRefused,
     Charged,

@@ -13,7 +13,8 @@ mod tests;
 use std::sync::Arc;
 
 use sellout_contract::{
-    Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, Precheck, Probe, ProbeId, Refusal, Sale, SaleId, Sku,
+    Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, Precheck, Probe, ProbeId, Refusal, Resend, Sale,
+    SaleId, Sku,
 };
 use sellout_db::Rows;
 use sellout_runtime::Batch;
@@ -21,15 +22,16 @@ use sellout_runtime::web::Idempotent;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-pub(crate) use self::life::Step;
-pub(crate) use self::place::Placement;
-pub(crate) use self::sale::{SaleAction, no_such_sale};
+pub use self::life::Step;
+pub use self::place::Placement;
+pub use self::sale::SaleAction;
+pub(crate) use self::sale::no_such_sale;
 use crate::store::{Allowance, ItemRow, OrderKey, OrderRow, ProbeAnswer, SaleItemRow, SaleRow};
 
 pub(crate) use self::life::no_such_order;
 
 #[derive(Debug)]
-pub(crate) enum Command {
+pub enum Command {
     Place(Placement),
     Advance(OrderId, Step),
     /// Publishes the order again as it stands.
@@ -42,7 +44,7 @@ pub(crate) enum Command {
 }
 
 #[derive(Debug)]
-pub(crate) enum Answer {
+pub enum Answer {
     Placed(Idempotent<PlacedOrder>),
     Order(Arc<Order>),
     Sale(Box<Sale>),
@@ -52,10 +54,10 @@ pub(crate) enum Answer {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub(crate) struct PlacedOrder {
+pub struct PlacedOrder {
     #[serde(flatten)]
     #[schema(value_type = Order)]
-    pub(crate) order: Arc<Order>,
+    pub order: Arc<Order>,
     /// Left out for a sale order, whose units are certain.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) precheck: Option<Precheck>,
@@ -74,6 +76,10 @@ pub(crate) struct State {
 }
 
 impl Command {
+    pub fn resending(Resend { orders, sales }: Resend) -> impl Iterator<Item = Self> {
+        orders.into_iter().map(Self::Resend).chain(sales.into_iter().map(|sale| Self::Sale(sale, SaleAction::Resend)))
+    }
+
     pub(crate) fn heard(event: &Event) -> Option<Self> {
         let advance = |order: &OrderId, step| Some(Self::Advance(*order, step));
         match (event.kind, &event.data) {

@@ -18,7 +18,7 @@ use crate::store::{OrderKey, OrderRow, SaleRow};
 const MAX_LEFT_UNPAID: i64 = 3;
 
 #[derive(Debug)]
-pub(crate) struct Placement {
+pub struct Placement {
     pub(crate) buyer: BuyerId,
     pub(crate) sale: Option<SaleId>,
     pub(crate) cart: Cart,
@@ -29,17 +29,12 @@ pub(crate) struct Placement {
 }
 
 impl Placement {
-    pub(crate) fn ordinary(
-        buyer: BuyerId,
-        key: &IdempotencyKey,
-        cart: Cart,
-        precheck: Result<Precheck, Refusal>,
-    ) -> Self {
+    pub fn ordinary(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, precheck: Result<Precheck, Refusal>) -> Self {
         let fingerprint = cart.fingerprint(key, None);
         Self { buyer, sale: None, cart, key_hash: key.hash(), fingerprint, precheck: Some(precheck) }
     }
 
-    pub(crate) fn in_sale(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, sale: SaleId) -> Self {
+    pub fn in_sale(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, sale: SaleId) -> Self {
         let fingerprint = cart.fingerprint(key, Some(&sale));
         Self { buyer, sale: Some(sale), cart, key_hash: key.hash(), fingerprint, precheck: None }
     }

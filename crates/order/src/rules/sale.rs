@@ -10,8 +10,8 @@ use sellout_runtime::Batch;
 use super::State;
 use crate::store::{Allowance, Phase, SaleItemRow, SaleRow};
 
-#[derive(Debug)]
-pub(crate) enum SaleAction {
+#[derive(Clone, Debug)]
+pub enum SaleAction {
     Put(SaleTerms),
     Pause,
     Resume,

@@ -44,7 +44,7 @@ pub trait Book: Send + Sync + 'static {
     fn shortfall(holder: &Holder, balance: i64) -> Refusal;
 }
 
-pub struct Bookkeeper<B>(B);
+pub struct Bookkeeper<B>(pub B);
 
 /// Starts the book's write path, and gives the routes that every ledger has.
 pub fn start<B: Book>(host: &Host, db: &Db, book: B) -> (Started<Bookkeeper<B>>, Ledger<B>, Router) {
@@ -79,10 +79,10 @@ impl<B: Book> Machine for Bookkeeper<B> {
         batch: &mut Batch<'_>,
     ) -> sellout_db::Result<Vec<Result<Self::Answer, Refusal>>> {
         if commands.iter().any(|command| matches!(command, Command::Probe(_))) {
-            tx.rehearse(|tx| {
+            tx.rehearse(|mut tx| {
                 let mut scratch = Batch::new(batch.now, batch.serials);
                 let steps = Command::rehearsal(scratch.serials.next(scratch.now));
-                steps.iter().try_for_each(|step| apply::<B>(tx, &[step], &mut scratch).map(drop))
+                steps.iter().try_for_each(|step| apply::<B>(&mut tx, &[step], &mut scratch).map(drop))
             })?;
         }
         apply::<B>(tx, commands, batch)

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use sellout_contract::{Serials, Service, Time};
+use sellout_contract::{Serials, Service};
 use sellout_db::{Connection, Db, Error, Result};
 
 use super::{Job, Outcomes, Writer};
@@ -87,7 +87,7 @@ impl<M: Machine> Committer<M> {
         };
         let (commands, causes): (Vec<_>, Vec<_>) =
             jobs.iter().flat_map(|job| &job.commands).map(|(command, cause)| (command, *cause)).unzip();
-        let (began, mut batch) = (Instant::now(), Batch::new(Time::now(), &mut self.serials).caused_by(&causes));
+        let (began, mut batch) = (Instant::now(), Batch::live(&mut self.serials, &causes));
         let saved = connection.transaction(|tx| {
             let outcomes = self.machine.apply(tx, &commands, &mut batch)?;
             assert_eq!(outcomes.len(), commands.len(), "a machine answers every command");

@@ -1,6 +1,8 @@
 pub(crate) mod audit;
+pub(crate) mod backup;
 pub(crate) mod bench;
 pub(crate) mod demo;
+pub(crate) mod ready;
 pub(crate) mod serve;
 mod throwaway;
 pub(crate) mod token;

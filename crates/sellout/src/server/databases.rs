@@ -7,7 +7,7 @@ use sellout_db::{Db, Error, Location, Schema};
 /// A database server that is started along with Sellout gets this long to come up.
 const WAIT_FOR_SERVER: Duration = Duration::from_secs(10);
 
-fn schema_of(service: Service) -> Schema {
+pub(crate) fn schema_of(service: Service) -> Schema {
     match service {
         Service::Order => sellout_order::SCHEMA,
         Service::Stock => sellout_stock::SCHEMA,

@@ -22,6 +22,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use self::calls::InternalPort;
+pub(crate) use self::databases::schema_of;
 use self::discovery::{Discovery, Registration};
 use self::health::Health;
 use self::listener::{Listener, Serving};

@@ -152,4 +152,23 @@ mod tests {
             assert!(!error.contains("hunter2"), "{error}");
         }
     }
+
+    #[test]
+    fn fuzzed_settings_are_read_or_refused_without_their_password() {
+        let edits = [
+            "database.url = 'postgres://app:hunter2@a:1,[::1]/shop?sslmode=disable&pgbouncer=true'",
+            "redis.url = 'redis+sentinel://:hunter2@a:1,b/shop?sentinel_password=x'",
+            "redis.url = 'rediss+cluster://:hunter2@a:1,b'",
+            "broker.url = 'amqp://app:hunter2@a/%2f?heartbeat=3'",
+            "nacos.url = 'http://app:hunter2@a:1,b:2'",
+            "cors_origins = ['https://a:443', '*']\ntrusted_proxies = '10.0.0.0/8, ::1'\n[precheck]\ntimeout = '1s'",
+        ];
+        sellout_testbed::fuzz_text(&edits, |edit| {
+            let shown = match from_toml(edit).and_then(|file| Layers { file, ..Layers::default() }.describe()) {
+                Ok(all) => all.iter().map(|(key, setting)| hide_secrets(key, &setting.value).to_string()).collect(),
+                Err(error) => format!("{error:#}"),
+            };
+            assert!(!shown.contains("hunter2") || !edit.contains(":hunter2@"), "{shown}");
+        });
+    }
 }

@@ -47,8 +47,8 @@ struct SettingsFile {
 }
 
 impl Sources {
-    /// `named` is a file that has to exist. `preview` sees the settings before Nacos is asked, and after.
-    pub(crate) async fn read(named: Option<&Path>, preview: fn(&Settings)) -> Result<Self> {
+    /// The file and the environment. `named` is a file that has to exist.
+    pub(crate) fn read(named: Option<&Path>) -> Result<Self> {
         let path = named.unwrap_or(Path::new(DEFAULT_FILE)).to_owned();
         let in_file = format!("in {}", path.display());
         let text = match std::fs::read_to_string(&path) {
@@ -57,13 +57,14 @@ impl Sources {
         };
         let file = from_toml(text.as_deref().unwrap_or_default()).context(in_file)?;
         let layers = Layers { file, environment: from_environment()?, ..Layers::default() };
-        let mut sources = Self { file: Some(SettingsFile { path, text }), ..Self::fixed(layers.resolve()?) };
-        sources.layers = layers;
-        preview(&sources.settings);
-        sources.add_nacos().await;
-        preview(&sources.settings);
-        sources.at_start = sources.layers.describe()?;
-        Ok(sources)
+        let fixed = Self::fixed(layers.resolve()?);
+        Ok(Self { file: Some(SettingsFile { path, text }), at_start: layers.describe()?, layers, ..fixed })
+    }
+
+    pub(crate) async fn join_nacos(&mut self) -> Result<()> {
+        self.add_nacos().await;
+        self.at_start = self.layers.describe()?;
+        Ok(())
     }
 
     /// Settings that never change, and have no sources to report.

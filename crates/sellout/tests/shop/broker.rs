@@ -52,7 +52,7 @@ async fn services_start_before_the_broker_and_its_virtual_host() {
 async fn orders_go_on_through_three_restarts_and_a_memory_alarm() {
     let mut servers = Servers::start();
     let shop = servers.split_shop(1, &[]).await;
-    let traffic = shop.traffic().await;
+    let mut traffic = shop.traffic().await;
 
     for crashes in [false, true, true] {
         if crashes {

@@ -1,12 +1,8 @@
 //! Calls between services: who may make them, and what happens when they are not answered.
 
-use sellout_testbed::{Port, Process, Signal, psql};
+use sellout_testbed::{Port, Process, psql};
 
 use crate::support::*;
-
-async fn breaker(node: &sellout_testbed::Node, name: &str) -> Value {
-    internal_port(node).get("/readyz").await.body["breakers"][name].clone()
-}
 
 #[test]
 fn a_mix_that_cannot_work_is_refused_at_start() {
@@ -89,92 +85,6 @@ async fn only_a_process_with_the_shops_secret_can_call_its_services() {
 
 #[tokio::test]
 #[ignore = "starts its own servers"]
-async fn with_stock_dead_or_frozen_orders_skip_the_precheck_and_settle_when_it_returns() {
-    let servers = Servers::start();
-    let settings = [("SELLOUT_PRECHECK__TIMEOUT", "300ms"), ("SELLOUT_PRECHECK__BREAKER__PROBE_EVERY", "1s")];
-    let mut shop = servers.split_shop(1, &settings).await;
-    shop.credit(&["ann"], 1000 * PRICE).await;
-
-    for (sku, fault) in [("a", Signal::KILL), ("b", Signal::STOP)] {
-        shop.item(sku, 11).await;
-        let balance = shop.wallet("ann").await.0;
-        shop.deployment.node(Service::Stock).process.signal(fault);
-        for _ in 0..12 {
-            let order = shop.order("ann", &[(sku, 1)]).await.ok();
-            assert_eq!([&order["precheck"], &order["status"]], ["skipped", "CREATED"]);
-        }
-        assert_eq!(breaker(shop.deployment.node(Service::Order), "precheck").await, "open");
-        assert_eq!(shop.anyone.get(&format!("/api/items/{sku}")).await.ok()["available"], Value::Null);
-        assert_eq!(shop.wallet("ann").await.0, balance, "money was taken before the stock was secured");
-
-        shop.deployment.restart(Service::Stock).await;
-        shop.settle().await;
-        assert_eq!(shop.wallet("ann").await.0, balance - 11 * PRICE);
-        let probe = async || (shop.anyone.get(&format!("/api/items/{sku}")).await.ok()["available"] == 0).then_some(());
-        eventually("a probe to close the breaker", probe).await;
-        shop.order("ann", &[(sku, 1)]).await.is(409, "out_of_stock", sku);
-    }
-    shop.close().await;
-}
-
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn a_dead_account_is_left_alone_and_no_charge_is_assumed() {
-    let servers = Servers::start();
-    let mut shop = servers.split_shop(1, &[]).await;
-    shop.credit(&["ann"], PRICE).await;
-    shop.sale(5, json!({})).await;
-
-    shop.deployment.kill(Service::Account);
-    let id = shop.buy("ann").await.id();
-    for _ in 0..10 {
-        assert_eq!(shop.buyer("ann").get("/api/me").await.ok(), json!({"buyer": "ann", "balance": null, "points": 0}));
-    }
-    assert_eq!(breaker(&shop.deployment.nodes[0], "account").await, "open");
-    shop.admin.post("/api/admin/credits", json!({"credits": [{"buyer": "ann", "amount": 1}]})).await.is(
-        503,
-        "unavailable",
-        "account",
-    );
-    let stats = shop.admin.get("/api/admin/stats").await.ok();
-    assert_eq!([&stats["orders"]["STOCK_CONFIRMED"], &stats["outbox_pending"]], [&json!(1), &Value::Null]);
-
-    shop.deployment.restart(Service::Account).await;
-    assert_eq!(
-        (&*shop.fate(&id).await, breaker(&shop.deployment.nodes[0], "account").await),
-        ("PAID", json!("closed"))
-    );
-    shop.close().await;
-}
-
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn with_two_of_each_role_no_buyer_notices_one_being_killed_stopped_or_frozen() {
-    let servers = Servers::start();
-    let mut shop = servers.split_shop(2, &[]).await;
-    let traffic = shop.traffic().await;
-
-    for service in [Service::Order, Service::Stock, Service::Account, Service::Points] {
-        for fault in [Signal::KILL, Signal::TERM] {
-            shop.deployment.node(service).process.signal(fault);
-            traffic.flows().await;
-            shop.deployment.restart(service).await;
-        }
-    }
-    for service in [Service::Order, Service::Points] {
-        shop.deployment.node(service).process.signal(Signal::STOP);
-        let answers = together((0..30).map(|_| shop.admin.get("/api/admin/stats"))).await;
-        assert!(answers.iter().all(|answer| !answer.body.to_string().contains("null")));
-        traffic.flows().await;
-        shop.deployment.node(service).process.signal(Signal::CONT);
-    }
-
-    assert_eq!(traffic.finish(&shop).await, 0);
-    shop.close().await;
-}
-
-#[tokio::test]
-#[ignore = "starts its own servers"]
 async fn an_instance_that_loses_its_database_leaves_its_calls_and_messages_to_the_other() {
     let servers = Servers::start();
     let mut shop = servers.split_shop(2, &[]).await;
@@ -184,7 +94,7 @@ async fn an_instance_that_loses_its_database_leaves_its_calls_and_messages_to_th
         shop.deployment.set(service, "SELLOUT_DATABASE__URL", &admin_url.replace("postgres@", "unlucky@"));
         shop.deployment.restart(service).await;
     }
-    let traffic = shop.traffic().await;
+    let mut traffic = shop.traffic().await;
 
     psql(&admin_url, "ALTER ROLE unlucky NOLOGIN").unwrap();
     psql(&admin_url, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'unlucky'").unwrap();

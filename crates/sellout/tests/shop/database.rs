@@ -1,13 +1,8 @@
 //! Identical instances, and what can go wrong with them and with PostgreSQL.
 
-use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use sellout_testbed::{Backends, Postgres, Process, Shape, Signal, psql};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Notify;
 
 use crate::support::*;
 
@@ -17,29 +12,11 @@ async fn instances_on(url: String) -> Shop {
 
 #[tokio::test]
 #[ignore = "starts its own servers"]
-async fn no_receipt_is_lost_to_a_crash_or_a_failover() {
-    let mut primary = Postgres::start().unwrap();
-    let standby = primary.synchronous_standby().unwrap();
-    let shop = instances_on(format!("postgres://postgres@{},{}/postgres", standby.port, primary.port)).await;
-    let traffic = shop.traffic().await;
-
-    primary.restart().unwrap();
-    traffic.flows().await;
-    primary.crash();
-    psql(&standby.url(), "SELECT pg_promote()").unwrap();
-    traffic.flows().await;
-
-    assert!(traffic.finish(&shop).await > 0, "the outages went unnoticed");
-    shop.close().await;
-}
-
-#[tokio::test]
-#[ignore = "starts its own servers"]
 async fn after_a_switchover_nothing_is_read_from_the_old_primary() {
     let primary = Postgres::start().unwrap();
     let standby = primary.synchronous_standby().unwrap();
     let shop = instances_on(format!("postgres://postgres@{},{}/postgres", primary.port, standby.port)).await;
-    let traffic = shop.traffic().await;
+    let mut traffic = shop.traffic().await;
 
     psql(&primary.url(), "ALTER SYSTEM SET default_transaction_read_only = on").unwrap();
     psql(&primary.url(), "SELECT pg_reload_conf()").unwrap();
@@ -104,42 +81,13 @@ async fn an_instance_that_freezes_with_the_sale_locked_does_not_stall_the_other(
     shop.close().await;
 }
 
-/// Passes connections on. The first transaction that names `marker` has its client cut off at `COMMIT`, which
-/// reaches the server only when `release` is told.
-async fn cut_at_commit(proxy: TcpListener, server: SocketAddr, marker: &'static str, release: Arc<Notify>) {
-    let is_armed = Arc::new(std::sync::atomic::AtomicBool::new(true));
-    while let Ok((client, _)) = proxy.accept().await {
-        let (is_armed, release) = (is_armed.clone(), release.clone());
-        tokio::spawn(async move {
-            let ((mut from_client, mut to_client), server) = (client.into_split(), TcpStream::connect(server).await?);
-            server.set_nodelay(true)?;
-            to_client.as_ref().set_nodelay(true)?;
-            let (mut from_server, mut to_server) = server.into_split();
-            let answers = tokio::spawn(async move { tokio::io::copy(&mut from_server, &mut to_client).await });
-            let (mut buffer, mut is_marked) = (vec![0; 1 << 20], false);
-            while let length @ 1.. = from_client.read(&mut buffer).await? {
-                let sent = String::from_utf8_lossy(&buffer[..length]);
-                is_marked |= sent.contains(marker);
-                if is_marked && sent.contains("COMMIT\0") && is_armed.swap(false, std::sync::atomic::Ordering::Relaxed)
-                {
-                    answers.abort();
-                    release.notified().await;
-                }
-                to_server.write_all(&buffer[..length]).await?;
-            }
-            std::io::Result::Ok(())
-        });
-    }
-}
-
-#[tokio::test(flavor = "multi_thread", worker_threads = 1)]
+#[tokio::test]
 #[ignore = "starts its own servers"]
 async fn a_commit_that_lands_late_and_unheard_is_delivered_and_found_by_its_repeat() {
-    let (postgres, proxy, release) =
-        (Postgres::start().unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::new(Notify::new()));
-    let url = format!("postgres://postgres@{}/postgres?sslmode=disable", proxy.local_addr().unwrap());
-    tokio::spawn(cut_at_commit(proxy, postgres.port.address(), "unlucky", release.clone()));
-    let shop = instances_on(url).await;
+    let postgres = Postgres::start().unwrap();
+    let cable = Cable::to(postgres.port.address());
+    let shop = instances_on(format!("postgres://postgres@{}/postgres?sslmode=disable", cable.address)).await;
+    cable.cut_commit_after("unlucky");
     shop.item("a", 10).await;
     let unlucky = shop.buyer("unlucky").keyed("k");
 
@@ -148,7 +96,7 @@ async fn a_commit_that_lands_late_and_unheard_is_delivered_and_found_by_its_repe
     let newer = together([(); 2].map(|()| shop.order("ann", &[("a", 1)])));
     let (newer, ()) = tokio::join!(newer, async {
         tokio::time::sleep(Duration::from_millis(500)).await;
-        release.notify_one();
+        cable.mend();
     });
 
     assert_eq!(tally(&newer), json!({"201": 2}));
@@ -167,7 +115,7 @@ async fn it_runs_behind_pgbouncer_in_transaction_mode() {
     let postgres = Postgres::start().unwrap();
     let pooler = postgres.behind_pgbouncer().unwrap();
     let shop = instances_on(pooler.url()).await;
-    let traffic = shop.traffic().await;
+    let mut traffic = shop.traffic().await;
     traffic.flows().await;
     assert_eq!(traffic.finish(&shop).await, 0);
     shop.close().await;

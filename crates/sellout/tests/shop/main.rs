@@ -6,12 +6,15 @@
 
 mod access;
 mod audit;
+mod backups;
 mod bad_input;
 mod books;
 mod broker;
 mod calls;
 mod commands;
 mod database;
+mod deploy;
+mod drills;
 mod faults;
 mod gate;
 mod live_settings;

@@ -175,7 +175,7 @@ fn queries_in(part: &Value) -> Vec<String> {
 async fn every_dashboard_query_has_data_and_failing_orders_page_until_they_work_again() {
     let servers = Servers::start();
     let mut shop = servers.split_shop(1, &[]).await;
-    let (watch, traffic) = (Watch::over(&shop, &servers).await, shop.traffic().await);
+    let (watch, mut traffic) = (Watch::over(&shop, &servers).await, shop.traffic().await);
 
     for dashboard in ["services", "runtime", "business"] {
         let json = std::fs::read(project_file(&format!("deploy/grafana/dashboards/{dashboard}.json"))).unwrap();
@@ -193,22 +193,5 @@ async fn every_dashboard_query_has_data_and_failing_orders_page_until_they_work_
     watch.clears("HighOrderErrorRate").await;
 
     assert!(traffic.finish(&shop).await > 0);
-    shop.close().await;
-}
-
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn a_stopped_broker_pages_until_the_outbox_has_drained() {
-    let mut servers = Servers::start();
-    let shop = servers.split_shop(1, &[]).await;
-    let (watch, traffic) = (Watch::over(&shop, &servers).await, shop.traffic().await);
-    assert_eq!(watch.receiver_of("OutboxBacklog").await, None);
-
-    servers.rabbitmq.crash();
-    watch.pages("OutboxBacklog").await;
-    servers.rabbitmq.restart().unwrap();
-    watch.clears("OutboxBacklog").await;
-
-    assert_eq!(traffic.finish(&shop).await, 0);
     shop.close().await;
 }

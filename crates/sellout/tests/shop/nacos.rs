@@ -1,6 +1,6 @@
 //! Settings and discovery through a real Nacos. `cargo xtask test nacos` runs these where no route leads out.
 
-use sellout_testbed::{Nacos, Port, Process, Shape, Signal};
+use sellout_testbed::{Nacos, Port, Process, Signal};
 
 use crate::support::*;
 
@@ -22,7 +22,11 @@ async fn publish(nacos: &Nacos, toml: &str) {
     .await;
 }
 
-async fn order_instances_become(nacos: &Nacos, ports: &[&Port]) {
+pub(crate) async fn shop_found_through(nacos: &Nacos, servers: &Servers) -> Shop {
+    servers.split_shop(1, &[&NO_UPSTREAMS[..], &[("SELLOUT_NACOS__URL", &nacos.url())]].concat()).await
+}
+
+pub(crate) async fn order_instances_become(nacos: &Nacos, ports: &[&Port]) {
     let (api, mut expected): (_, Vec<_>) =
         (Client::new([nacos.url()]), ports.iter().map(|port| u64::from(port.number)).collect());
     expected.sort_unstable();
@@ -79,12 +83,10 @@ async fn the_precheck_timeout_changes_without_a_restart_and_outlasts_nacos() {
 
 #[tokio::test]
 #[ignore = "starts its own servers"]
-async fn instances_come_and_go_under_load_and_no_request_fails_even_with_nacos_down() {
-    let (mut nacos, servers) = (Nacos::start().unwrap(), Servers::start());
-    let url = nacos.url();
-    let settings = [&NO_UPSTREAMS[..], &[("SELLOUT_NACOS__URL", &url)]].concat();
-    let mut shop = Shop::on(Deployment::start(Shape::Split(1), servers.backends(), &settings).await);
-    let traffic = shop.traffic().await;
+async fn instances_come_and_go_under_load_and_no_request_fails() {
+    let (nacos, servers) = (Nacos::start().unwrap(), Servers::start());
+    let mut shop = shop_found_through(&nacos, &servers).await;
+    let mut traffic = shop.traffic().await;
 
     let (port, mut command) = (Port::reserve(), shop.deployment.command(&["serve", "--role", "order"]));
     command.env("SELLOUT_INTERNAL_LISTEN", port.to_string());
@@ -96,19 +98,11 @@ async fn instances_come_and_go_under_load_and_no_request_fails_even_with_nacos_d
     order_instances_become(&nacos, &[&port]).await;
     traffic.flows().await;
 
-    nacos.process.kill();
-    traffic.flows().await;
-    traffic.flows().await;
     assert_eq!(traffic.finish(&shop).await, 0);
     assert!(
         !shop.deployment.nodes[0].process.output().contains("service=order"),
         "an instance stopped before it had left"
     );
 
-    shop.deployment.nodes[0].process.restart().unwrap();
-    shop.deployment.wait_until_ready().await;
-    assert_eq!(shop.fate(&shop.buy("buyer-0").await.id()).await, "PAID");
-    nacos.restart_empty().unwrap();
-    order_instances_become(&nacos, &[&port]).await;
     shop.close().await;
 }

@@ -1,3 +1,4 @@
+mod cable;
 mod client;
 mod deployment;
 mod endpoint;
@@ -8,6 +9,7 @@ mod watch;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use cable::Cable;
 pub(crate) use client::{Answer, Client, SECRET, sign};
 pub(crate) use deployment::{Deployment, internal_port, sellout};
 pub(crate) use endpoint::Endpoint;

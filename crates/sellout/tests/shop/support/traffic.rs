@@ -1,18 +1,22 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Client, PRICE, SECRET, Shop, buyers, cart, eventually, json, sign, together};
+
+const BUYERS: usize = 8;
+const CREDIT: i64 = 1_000_000 * PRICE;
 
 /// Buyers who keep ordering while a test causes faults, and who repeat a request with its key until it is answered.
 pub(crate) struct Traffic {
     seen: Arc<Seen>,
-    thread: std::thread::JoinHandle<()>,
+    thread: Option<std::thread::JoinHandle<()>>,
 }
 
 #[derive(Default)]
 struct Seen {
-    receipts: Mutex<Vec<String>>,
+    /// With the time that the request which got it took.
+    receipts: Mutex<Vec<(String, Duration)>>,
     unavailable: AtomicUsize,
     stop: AtomicBool,
 }
@@ -20,8 +24,8 @@ struct Seen {
 impl Traffic {
     /// Half its orders are from a sale, and half are ordinary. It has a thread of its own, so a test may block.
     pub(crate) async fn start(shop: &Shop, gateways: Vec<String>) -> Self {
-        let crowd = buyers(8);
-        shop.credit(&crowd, 1_000_000 * PRICE).await;
+        let crowd = buyers(BUYERS);
+        shop.credit(&crowd, CREDIT).await;
         shop.sale(1_000_000, json!({"per_buyer": 1_000_000})).await;
         shop.restock("drop", 1_000_000).await.ok();
         let seen = Arc::new(Seen::default());
@@ -29,53 +33,77 @@ impl Traffic {
         let thread = std::thread::spawn(move || {
             tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
                 let anyone = Client::new(gateways);
-                together(
-                    crowd
-                        .iter()
-                        .map(|buyer| shared.keep_ordering(anyone.bearing(&sign(json!({"sub": buyer}), SECRET)))),
-                )
-                .await;
+                let as_buyer = |buyer: &String| anyone.bearing(&sign(json!({"sub": buyer}), SECRET));
+                together(crowd.iter().map(|buyer| shared.keep_ordering(as_buyer(buyer)))).await;
             });
         });
-        let traffic = Self { seen, thread };
+        let traffic = Self { seen, thread: Some(thread) };
         traffic.flows().await;
         traffic
     }
 
-    /// Waits for 40 more receipts.
-    pub(crate) async fn flows(&self) {
-        let receipts = || self.seen.receipts.lock().unwrap().len();
-        let before = receipts();
-        eventually("orders to be accepted", async || (receipts() >= before + 40).then_some(())).await;
+    pub(crate) fn receipts(&self) -> Vec<String> {
+        self.seen.receipts.lock().unwrap().iter().map(|(id, _)| id.clone()).collect()
     }
 
-    /// Checks that each request made exactly one order, and that all are paid. Gives the number of 503s on the way.
-    pub(crate) async fn finish(self, shop: &Shop) -> usize {
-        self.seen.stop.store(true, Ordering::Relaxed);
-        eventually("the last answers", async || self.thread.is_finished().then_some(())).await;
-        self.thread.join().unwrap();
-        let receipts = std::mem::take(&mut *self.seen.receipts.lock().unwrap());
-        assert_eq!(shop.settle().await, json!({"PAID": receipts.len()}));
-        shop.assert_paid(&receipts).await;
-        assert_eq!(shop.admin.get("/api/admin/stats").await.ok()["points_issued"], 19 * receipts.len());
+    /// The 503s that the shop has given, which leaves out requests that reached no gateway.
+    pub(crate) fn unavailable(&self) -> usize {
         self.seen.unavailable.load(Ordering::Relaxed)
+    }
+
+    /// Of the receipts after the first `skipped`.
+    pub(crate) fn p99(&self, skipped: usize) -> Duration {
+        let mut times: Vec<_> = self.seen.receipts.lock().unwrap()[skipped..].iter().map(|(_, took)| *took).collect();
+        times.sort_unstable();
+        times[times.len() * 99 / 100]
+    }
+
+    /// Waits for 40 more receipts.
+    pub(crate) async fn flows(&self) {
+        self.brings(40).await;
+    }
+
+    pub(crate) async fn brings(&self, more: usize) {
+        let receipts = || self.seen.receipts.lock().unwrap().len();
+        let before = receipts();
+        eventually("orders to be accepted", async || (receipts() >= before + more).then_some(())).await;
+    }
+
+    /// Checks that each request made exactly one order, with one charge and one award. Gives the number of 503s.
+    pub(crate) async fn finish(&mut self, shop: &Shop) -> usize {
+        self.seen.stop.store(true, Ordering::Relaxed);
+        let thread = self.thread.take().unwrap();
+        eventually("the last answers", async || thread.is_finished().then_some(())).await;
+        thread.join().unwrap();
+        shop.settle().await;
+        let (receipts, mut stored) = (self.receipts(), 0);
+        shop.assert_paid(&receipts).await;
+        for buyer in buyers(BUYERS) {
+            let orders = shop.admin.list(&format!("/api/orders?buyer={buyer}&limit=1000")).await.len() as i64;
+            assert_eq!(shop.wallet(&buyer).await, (CREDIT - orders * PRICE, orders * 19), "{buyer}");
+            stored += orders;
+        }
+        assert_eq!(stored, receipts.len() as i64, "a request made two orders");
+        self.unavailable()
+    }
+}
+
+impl Drop for Traffic {
+    fn drop(&mut self) {
+        self.seen.stop.store(true, Ordering::Relaxed);
     }
 }
 
 impl Seen {
     async fn keep_ordering(&self, buyer: Client) {
-        // Bounded, in case the test fails before it says stop.
-        for (number, path) in ["/api/orders", "/api/sales/drop/orders"].iter().cycle().enumerate().take(5000) {
-            if self.stop.load(Ordering::Relaxed) {
-                return;
-            }
+        let paths = ["/api/orders", "/api/sales/drop/orders"].iter().cycle().enumerate();
+        for (number, path) in paths.take_while(|_| !self.stop.load(Ordering::Relaxed)) {
             let receipt = eventually("an answer", async || {
+                let began = Instant::now();
                 let answer = buyer.keyed(&number.to_string()).post(path, cart(&[("drop", 1)])).await;
-                if answer.status == 503 || !answer.body.is_object() {
-                    self.unavailable.fetch_add(1, Ordering::Relaxed);
-                    return None;
-                }
-                Some(answer.id())
+                let is_the_shops = answer.headers.contains_key("trace-id");
+                self.unavailable.fetch_add((answer.status == 503 && is_the_shops).into(), Ordering::Relaxed);
+                (![429, 503].contains(&answer.status) && answer.body != "").then(|| (answer.id(), began.elapsed()))
             });
             let receipt = receipt.await;
             self.receipts.lock().unwrap().push(receipt);
