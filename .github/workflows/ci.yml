@@ -32,10 +32,20 @@ jobs:
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 
+  image:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
+        with:
+          persist-credentials: false
+      - run: docker build --file deploy/Dockerfile --tag sellout .
+      - run: docker run --detach --name shop sellout && sleep 5 && docker exec shop sellout ready
+
   # The release stays a draft until every binary is attached.
   draft:
     if: github.ref_type == 'tag'
-    needs: test
+    needs: [test, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

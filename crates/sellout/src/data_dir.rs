@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use sellout_contract::Secret;
-use sellout_runtime::Peers;
+use sellout_contract::{Secret, Service};
+use strum::VariantArray;
 use tempfile::NamedTempFile;
 
 use crate::server::schema_of;
@@ -30,7 +30,7 @@ impl DataDir {
         DirBuilder::new().recursive(true).mode(0o700).create(path).with_context(unusable)?;
         let lock = File::options().create(true).append(true).open(path.join(LOCK_FILE)).with_context(unusable)?;
         match lock.try_lock() {
-            Ok(()) => Self { path: path.to_owned(), _lock: lock }.if_whole(),
+            Ok(()) => check_whole(path).map(|()| Self { path: path.to_owned(), _lock: lock }),
             Err(TryLockError::WouldBlock) => {
                 bail!("the data folder {} is in use by another `sellout serve`", path.display())
             }
@@ -55,22 +55,11 @@ impl DataDir {
         names.retain(|name| name.ends_with(".db"));
         names.sort_unstable();
         // A server has to be able to start on a full disk, so that it can be read from.
-        if self.noted_databases()? == names { Ok(()) } else { self.write(DATABASES_FILE, names.join("\n").as_bytes()) }
-    }
-
-    /// A new, empty file in place of a lost one would forget idempotency keys or balances, and say nothing.
-    fn if_whole(self) -> Result<Self> {
-        let is_lost = |name: &String| !self.path.join(name).metadata().is_ok_and(|file| file.len() > 0);
-        match self.noted_databases()?.into_iter().find(is_lost) {
-            Some(name) => {
-                bail!("{name} is missing from {}: restore the folder, or start with an empty one", self.path.display())
-            }
-            None => Ok(self),
+        if noted_databases(&self.path)? == names {
+            Ok(())
+        } else {
+            self.write(DATABASES_FILE, names.join("\n").as_bytes())
         }
-    }
-
-    fn noted_databases(&self) -> Result<Vec<String>> {
-        Ok(read_if_there(&self.path.join(DATABASES_FILE))?.unwrap_or_default().lines().map(str::to_owned).collect())
     }
 
     /// Only its owner can read a temporary file, and renaming it means that a crash never leaves half of one.
@@ -83,10 +72,31 @@ impl DataDir {
     }
 }
 
+/// A new, empty file in place of a lost one would forget idempotency keys or balances, and say nothing.
+fn check_whole(folder: &Path) -> Result<()> {
+    let is_lost = |name: &String| !folder.join(name).metadata().is_ok_and(|file| file.len() > 0);
+    match noted_databases(folder)?.into_iter().find(is_lost) {
+        Some(name) => {
+            bail!("{name} is missing from {}: restore the folder, or start with an empty one", folder.display())
+        }
+        None => Ok(()),
+    }
+}
+
+fn noted_databases(folder: &Path) -> Result<Vec<String>> {
+    Ok(read_if_there(&folder.join(DATABASES_FILE))?.unwrap_or_default().lines().map(str::to_owned).collect())
+}
+
 /// Builds the copy beside `to` and renames it, so that a folder with that name is always a whole backup.
 pub(crate) fn back_up(from: &Path, to: &Path) -> Result<()> {
-    ensure!(from.join(DATABASES_FILE).exists(), "there is no shop in {}: check `data_dir`", from.display());
-    ensure!(to.read_dir().map_or(!to.exists(), |mut files| files.next().is_none()), "{} already exists", to.display());
+    let noted = noted_databases(from)?;
+    ensure!(!noted.is_empty(), "there is no shop in {}: check `data_dir`", from.display());
+    check_whole(from)?;
+    ensure!(
+        to.symlink_metadata().is_err(),
+        "{} already exists: name a new folder, such as one inside it",
+        to.display()
+    );
     let unusable = || format!("the backup could not be written to {}", to.display());
     let to = std::path::absolute(to)?;
     let parent = to.parent().with_context(unusable)?;
@@ -96,7 +106,9 @@ pub(crate) fn back_up(from: &Path, to: &Path) -> Result<()> {
         tempfile::Builder::new().prefix(".partial-").permissions(private).tempdir_in(parent).with_context(unusable)?;
 
     let copy = DataDir::claim(partial.path())?;
-    sellout_db::back_up(from, &copy.path, &Peers::SERVICES.map(schema_of)).with_context(unusable)?;
+    let services = Service::VARIANTS.iter().filter(|service| noted.contains(&format!("{service}.db")));
+    let schemas: Vec<_> = services.copied().map(schema_of).collect();
+    sellout_db::back_up(from, &copy.path, &schemas).context("no backup was made")?;
     read_secret(from)?.iter().try_for_each(|secret| copy.write(SECRET_FILE, secret.as_bytes()))?;
     copy.note_databases()?;
     fs::rename(&partial, &to).with_context(unusable)?;

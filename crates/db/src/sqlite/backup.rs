@@ -43,6 +43,13 @@ fn copy(snapshot: &Connection, to: &Path) -> Result<()> {
     if Backup::new(snapshot, &mut copy)?.step(-1)? != StepResult::Done {
         return Err(Error::Unavailable(format!("{} could not be finished", to.display())));
     }
+    // Or a nightly job would replace the last good backups with copies of the damage.
+    let verdict = copy
+        .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))
+        .unwrap_or_else(|error| error.to_string());
+    if verdict != "ok" {
+        return Err(Error::Rejected(format!("{} is damaged: {verdict}", snapshot.path().unwrap_or_default())));
+    }
     copy.close().map_err(|(_, error)| error)?;
     File::open(to).and_then(|file| file.sync_all()).map_err(|error| Error::Unavailable(error.to_string()))
 }

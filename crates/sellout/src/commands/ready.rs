@@ -1,8 +1,9 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::http::Method;
+use sellout_contract::Refusal;
 use sellout_runtime::Peer;
 use sellout_runtime::web::whole_body;
 use tokio::time::timeout;
@@ -10,12 +11,17 @@ use tokio::time::timeout;
 use super::{local_url, print_line};
 use crate::settings::Settings;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+/// Less than a container runtime waits for a health check.
+const ANSWER_WITHIN: Duration = Duration::from_secs(3);
 
 pub(crate) async fn run(settings: &Settings) -> Result<ExitCode> {
     let url = local_url(settings.internal_listen);
     let answer = timeout(ANSWER_WITHIN, Peer::http(&url)?.send(Peer::request(Method::GET, "/readyz", "")?)).await;
-    let (head, body) = answer.with_context(|| format!("{url} does not answer"))?.into_parts();
-    print_line(String::from_utf8_lossy(&whole_body(body).await?))?;
-    Ok(if head.status.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let Some(answer) = answer.ok().filter(|answer| answer.extensions().get::<Refusal>().is_none()) else {
+        print_line(format_args!("{url} does not answer"))?;
+        return Ok(ExitCode::FAILURE);
+    };
+    let is_ready = answer.status().is_success();
+    print_line(String::from_utf8_lossy(&whole_body(answer.into_body()).await?))?;
+    Ok(if is_ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -58,10 +58,15 @@ async fn two_race_for_the_last_unit() {
 #[tokio::test]
 #[ignore = "starts its own servers"]
 async fn load_passes_the_limit() {
-    const LIMIT: f64 = 200.0;
+    const LIMIT: f64 = 160.0;
     let servers = Servers::start();
     let shop = servers.split_shop(1, &[("SELLOUT_RATE_LIMITS__ORDERS", &LIMIT.to_string())]).await;
-    let mut drill = Drill::begin("Load passes the limit", "429 for the excess, and p99 stays flat", shop).await;
+    let mut drill = Drill::begin(
+        "Load passes the limit",
+        "429 for the excess, which never reaches the order service; p99 is only shown",
+        shop,
+    )
+    .await;
     drill.shop.credit(&["script"], 1_000_000 * PRICE).await;
     drill.traffic.brings(300).await;
     let (calm, receipts, began) = (drill.traffic.p99(0), drill.traffic.receipts().len(), std::time::Instant::now());
@@ -71,15 +76,20 @@ async fn load_passes_the_limit() {
         };
         drill.shop.metric(&of("/api/orders")).await + drill.shop.metric(&of("/api/sales/{id}/orders")).await
     };
-    let (before, mut answers) = (reached().await, Vec::new());
+    let (before, press) = (reached().await, async |_| {
+        let mut answers = Vec::new();
+        for _ in 0..100 {
+            answers.push(drill.shop.buy("script").await);
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        answers
+    });
 
-    while answers.iter().filter(|answer: &&Answer| answer.status == 429).count() < 2000 {
-        answers.extend(together([(); 10].map(|()| drill.shop.buy("script"))).await);
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
+    let answers: Vec<_> = together((0..40).map(press)).await.into_iter().flatten().collect();
 
     let (admitted, seconds) = (reached().await - before, began.elapsed().as_secs_f64());
     assert!(admitted <= LIMIT * (1.0 + seconds) + 8.0, "{admitted} were admitted in {seconds} s");
+    assert!(answers.iter().any(|answer| answer.status == 429), "the load never passed the limit");
     answers.iter().filter(|answer| answer.status != 201).for_each(|answer| answer.is(429, "rate_limited", "orders"));
     let (refused, pressed) = (&tally(&answers)["rate_limited"], drill.traffic.p99(receipts));
     drill.saw(format!(

@@ -22,7 +22,7 @@ async fn restarts() {
         drill.recover(async |_| servers.postgres.restart().unwrap()).await;
         drill.traffic.flows().await;
     }
-    drill.end().await;
+    drill.end(..).await;
 }
 
 #[tokio::test]
@@ -39,7 +39,7 @@ async fn fails_over() {
 
     drill.recover(async |_| _ = psql(&standby.url(), "SELECT pg_promote()").unwrap()).await;
     drill.saw("every service found the new primary");
-    drill.end().await;
+    drill.end(..).await;
 }
 
 #[tokio::test]
@@ -59,5 +59,5 @@ async fn a_connection_is_cut_during_commit() {
     }
 
     drill.saw("10 commits were cut, over all four services");
-    assert!(drill.end().await > 0, "no buyer's commit was among them");
+    drill.end(1..).await;
 }

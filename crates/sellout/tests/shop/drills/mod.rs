@@ -67,11 +67,11 @@ impl Drill {
 
     /// For a fault that buyers must not notice at all.
     async fn end_unnoticed(self) {
-        assert_eq!(self.end().await, 0, "buyers were given 503");
+        self.end(0..1).await;
     }
 
-    /// Checks every receipt, and audits. Gives the number of 503s.
-    async fn end(self) -> usize {
+    /// Checks every receipt and the number of 503s, and audits.
+    async fn end(self, expected_503s: impl std::ops::RangeBounds<usize>) {
         let Self { mut traffic, shop, mut report } = self;
         traffic.flows().await;
         let (unavailable, receipts) = (traffic.finish(&shop).await, traffic.receipts().len());
@@ -79,7 +79,7 @@ impl Drill {
         report.observed.push(format!(
             "{unavailable} answers were 503; all {receipts} receipts were paid and awarded once; the audit passed"
         ));
-        unavailable
+        assert!(expected_503s.contains(&unavailable), "buyers were given {unavailable} 503s");
     }
 }
 

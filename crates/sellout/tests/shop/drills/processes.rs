@@ -84,7 +84,7 @@ async fn roles_are_killed_at_random() {
 
     drill.saw(format!("{} kills, with no second instance to take over", victims.len()));
     drill.recover(async |_| ()).await;
-    drill.end().await;
+    drill.end(..).await;
 }
 
 #[tokio::test]

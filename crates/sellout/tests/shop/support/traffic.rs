@@ -103,7 +103,9 @@ impl Seen {
                 let answer = buyer.keyed(&number.to_string()).post(path, cart(&[("drop", 1)])).await;
                 let is_the_shops = answer.headers.contains_key("trace-id");
                 self.unavailable.fetch_add((answer.status == 503 && is_the_shops).into(), Ordering::Relaxed);
-                (![429, 503].contains(&answer.status) && answer.body != "").then(|| (answer.id(), began.elapsed()))
+                // An answer can be cut off after its head.
+                let must_repeat = [429, 503].contains(&answer.status) || (answer.status < 300 && answer.body == "");
+                (!must_repeat).then(|| (answer.id(), began.elapsed()))
             });
             let receipt = receipt.await;
             self.receipts.lock().unwrap().push(receipt);
