@@ -75,6 +75,7 @@ services:
       SELLOUT_UPSTREAMS__STOCK: http://stock:9001
       SELLOUT_UPSTREAMS__ACCOUNT: http://account:9001
       SELLOUT_UPSTREAMS__POINTS: http://points:9001
+      SELLOUT_UPSTREAMS__NOTIFY: http://notify:9001
     networks: [front, back]
     depends_on:
       order: {condition: service_healthy}
@@ -98,6 +99,11 @@ services:
   points:
     <<: *role
     command: [serve, --role, points]
+
+  # It idles until there are `webhooks` in Nacos.
+  notify:
+    <<: *role
+    command: [serve, --role, notify]
 
   postgres:
     <<: *common

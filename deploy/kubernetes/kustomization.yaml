@@ -11,6 +11,7 @@ resources:
   - roles/stock
   - roles/account
   - roles/points
+  - roles/notify
 
 images:
   # Add `newName` with the place that you pushed it to.

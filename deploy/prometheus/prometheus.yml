@@ -13,7 +13,7 @@ scrape_configs:
   # Each address of a name is an instance. Add no `role` label here: the metrics carry their own.
   - job_name: sellout
     dns_sd_configs:
-      - names: [gateway, order, stock, account, points]
+      - names: [gateway, order, stock, account, points, notify]
         type: A
         port: 9001
         refresh_interval: 5s

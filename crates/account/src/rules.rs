@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use sellout_contract::{Code, Data, Event, EventType, Holder, Refusal, Service, Status};
+use sellout_contract::{Code, Data, Event, EventType, Holder, Payment, Refusal, Service, Status};
 use sellout_runtime::ledger::{Book, Claim};
 
 pub struct Balances;
@@ -20,7 +20,7 @@ impl Book for Balances {
     fn claim(&self, event: &Event) -> Option<Claim> {
         let Data::Order(order) = &event.data else { return None };
         let charge = [(Holder::from(&order.buyer), -order.total.minor_units())];
-        (order.status != Status::Created).then(|| Claim::for_order(order, charge))
+        (order.payment == Payment::Balance && order.status != Status::Created).then(|| Claim::for_order(order, charge))
     }
 
     fn receipt(event: &Event, taken: bool) -> Option<Event> {

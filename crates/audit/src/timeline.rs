@@ -2,8 +2,8 @@
 
 use futures_util::future::join_all;
 use sellout_contract::{
-    Backlog, Cause, DeadLetterId, Entry, EntryRange, EntryState, Holdup, Order, OrderId, Refusal, Service,
-    ServiceStats, Status, Time, Timeline, TimelineStep, Whereabouts,
+    Backlog, Cause, DeadLetterId, Entry, EntryRange, EntryState, Holdup, OrderId, Refusal, Service, ServiceStats, Time,
+    Timeline, TimelineStep, Whereabouts,
 };
 use sellout_runtime::Peers;
 
@@ -16,16 +16,16 @@ pub async fn timeline(peers: &Peers, id: OrderId) -> Result<Timeline, Refusal> {
     let range = EntryRange { cause: Cause::Order, after: id.serial() - 1, through: id.serial(), limit: i64::MAX };
     let ledgers =
         join_all(Service::LEDGERS.map(|book| peers[book].post::<Vec<Entry>>("/internal/entries", &range))).await;
-    let last_published = timeline.steps.last().map_or(timeline.order.created_at, |step| step.at);
+    let last_published = timeline.steps.iter().map(|step| step.at).fold(timeline.order.created_at, Time::max);
 
     for (book, entries) in Service::LEDGERS.into_iter().zip(ledgers) {
         let (order, entry) = (&timeline.order, entries.as_ref().ok().and_then(|entries| entries.first()));
         let lags = match &entries {
             Ok(entries) => matches!(verdict::of_order(book, order, entries), Some(Verdict::Lags(_))),
-            Err(_) => awaited(order) == Some(book),
+            Err(_) => order.awaits() == Some(book),
         };
         if lags {
-            let (from, to, sent_at) = match entry.filter(|_| awaited(order) == Some(book)) {
+            let (from, to, sent_at) = match entry.filter(|_| order.awaits() == Some(book)) {
                 Some(answer) => (book, Service::Order, answer.recorded_at),
                 None => (Service::Order, book, last_published),
             };
@@ -36,15 +36,6 @@ pub async fn timeline(peers: &Peers, id: OrderId) -> Result<Timeline, Refusal> {
     }
     timeline.steps.sort_by_key(|step| (step.at, usual_place(step)));
     Ok(timeline)
-}
-
-/// Whose answer would move the order on.
-fn awaited(order: &Order) -> Option<Service> {
-    match order.status {
-        Status::Created => Some(Service::Stock),
-        Status::StockConfirmed => Some(Service::Account),
-        Status::Paid | Status::Cancelled | Status::Refunded => None,
-    }
 }
 
 fn steps_of(service: Service, entry: &Entry) -> impl Iterator<Item = TimelineStep> {
@@ -59,10 +50,10 @@ fn steps_of(service: Service, entry: &Entry) -> impl Iterator<Item = TimelineSte
 fn usual_place(step: &TimelineStep) -> u8 {
     match (step.service, &*step.step) {
         (_, "created") => 0,
-        (_, "returned" | "voided") => 7,
+        (_, "returned" | "voided" | "refund_due" | "refund_done") => 7,
         (Service::Stock, _) => 1,
         (_, "stock_confirmed") => 2,
-        (Service::Account, _) => 3,
+        (Service::Account, _) | (_, "payment_reported") => 3,
         (_, "paid") => 4,
         (Service::Points, _) => 5,
         _ => 6,

@@ -4,7 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use sellout_contract::{Cause, Entry, EntryState, Finding, Order, Reason, SaleLot, SaleState, Service, Status};
+use sellout_contract::{
+    Cause, Entry, EntryState, Finding, Order, Payment, Reason, SaleLot, SaleState, Service, Status,
+};
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
@@ -57,7 +59,8 @@ fn due(book: Service, order: &Order) -> Due {
 
     match (book, order.status) {
         (Stock, _) if order.sale.is_some() => Due::Nothing,
-        (Order, _) | (Account, Created) | (Points, Created | StockConfirmed | Cancelled) => Due::Nothing,
+        (Account, _) if order.payment == Payment::External => Due::Nothing,
+        (Order | Notify, _) | (Account, Created) | (Points, Created | StockConfirmed | Cancelled) => Due::Nothing,
         (Stock, Created) | (Account, StockConfirmed) => Due::Answer,
         (Stock, StockConfirmed) | (_, Paid) => Due::Taken,
         (_, Cancelled | Refunded) => Due::Undone,
@@ -72,7 +75,7 @@ fn amounts_match(book: Service, order: &Order, entries: &[Entry]) -> bool {
             order.lines.iter().for_each(|line| *expected.entry(line.sku.as_str()).or_default() -= line.quantity)
         }
         Service::Points => _ = expected.insert(order.buyer.as_str(), total / first.per.max(1)),
-        Service::Account | Service::Order => _ = expected.insert(order.buyer.as_str(), -total),
+        Service::Account | Service::Order | Service::Notify => _ = expected.insert(order.buyer.as_str(), -total),
     }
     let is_right = |entry: &Entry| {
         let net = if entry.state == EntryState::Taken { entry.amount } else { 0 };

@@ -46,7 +46,7 @@ type Connection = SendRequest<Full<Bytes>>;
 
 struct Crowd<'a> {
     shop: &'a Shop,
-    script: Script,
+    script: &'a Script,
     load: Load,
     host: HeaderValue,
     began: Instant,
@@ -57,7 +57,7 @@ struct Crowd<'a> {
 }
 
 /// Returns when the crowd began, and what it was told.
-pub(crate) async fn send(shop: &Shop, script: Script, load: Load, progress: &ProgressBar) -> Result<(Instant, Tally)> {
+pub(crate) async fn send(shop: &Shop, script: &Script, load: Load, progress: &ProgressBar) -> Result<(Instant, Tally)> {
     let mut connections = Vec::new();
     for _ in 0..load.connections.get() {
         connections.push(connect(shop).await?);

@@ -1,16 +1,19 @@
 //! Load-tests the whole chain over real HTTP, as a crowd of buyers would, and audits the books afterwards.
 
 mod crowd;
+mod drop;
 mod profile;
 mod report;
 mod shop;
 
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
+use futures_util::future::try_join_all;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use crate::drop::SecondSale;
 pub use crate::profile::{Profile, Scenario};
 pub use crate::report::Report;
 pub use crate::shop::Shop;
@@ -40,13 +43,24 @@ pub async fn run(shop: &Shop, scenario: &Scenario, load: Load) -> Result<Report>
 
     let style = ProgressStyle::with_template("{wide_bar:.green} {percent:>3}%  {msg}")?;
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (began, tally) = crowd::send(shop, script, load, &progress).await?;
-    let pressed = began.elapsed();
+    let second = SecondSale {
+        shop,
+        name: scenario.second_sale().unwrap_or_default(),
+        buyers: scenario.buyers,
+        load,
+        progress: &progress,
+    };
+    let holds_end = if scenario.profile == Profile::Holds { Some(second.place_holds().await?) } else { None };
+    let press = async {
+        crowd::send(shop, &script, load, &progress).await.map(|(began, tally)| (began, began.elapsed(), tally))
+    };
+    let ((began, pressed, tally), expiry) =
+        tokio::try_join!(press, try_join_all(holds_end.map(|end| second.expiry(end))))?;
 
     progress.set_message("settling");
-    let after = shop.settled().await?;
-    let settled_at = Instant::now();
+    let (after, until_settled) = (shop.settled().await?, began.elapsed());
+    let figures =
+        if scenario.profile == Profile::Queue { second.queue().await? } else { expiry.into_iter().flatten().collect() };
     progress.set_message("auditing");
-    let audit = shop.audit().await?;
-    Ok(Report::new(&tally, pressed, after - before, settled_at - began, audit))
+    Ok(Report { figures, ..Report::new(&tally, pressed, after - before, until_settled, shop.audit().await?) })
 }

@@ -31,7 +31,22 @@ pub struct Report {
     pub accepted_latency_ms: Option<Percentiles>,
     /// Until the order is paid, for a sample of orders.
     pub paid_latency_ms: Option<Percentiles>,
+    /// What the profile measures besides.
+    pub figures: Vec<Figure>,
     pub audit: AuditReport,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Figure {
+    name: &'static str,
+    meaning: String,
+    value: u64,
+}
+
+impl Figure {
+    pub(crate) fn new(name: &'static str, meaning: impl Into<String>, value: u64) -> Self {
+        Self { name, meaning: meaning.into(), value }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -74,6 +89,7 @@ impl Report {
             latency_ms: Percentiles::of(&tally.answered),
             accepted_latency_ms: Percentiles::of(&tally.accepted),
             paid_latency_ms: Percentiles::of(&tally.paid),
+            figures: Vec::new(),
             audit,
         }
     }
@@ -132,6 +148,7 @@ impl fmt::Display for Report {
         {
             latency.iter().try_for_each(|latency| writeln!(f, "{name:10}{latency}"))?;
         }
+        self.figures.iter().try_for_each(|figure| writeln!(f, "{:>9} {}", number(figure.value), figure.meaning))?;
         write!(f, "{:10}{}", "Audit", self.audit)
     }
 }

@@ -61,16 +61,25 @@ impl Shop {
 
     /// The sale and its one item are both called `name`.
     pub async fn open_sale(&self, name: &str, price: i64, units: i64, per_buyer: i64) -> Result<()> {
+        self.open_sale_with(name, price, units, json!({"per_buyer": per_buyer})).await
+    }
+
+    pub(crate) async fn open_sale_with(&self, name: &str, price: i64, units: i64, terms: Value) -> Result<()> {
         self.stock(&[name.to_owned()], price, units).await?;
-        let terms = json!({"items": [{"sku": name, "price": price, "quantity": units}], "per_buyer": per_buyer});
-        self.admin(Method::PUT, &format!("sales/{name}"), terms).await?;
-        let prepared = async || {
-            let sale: Sale = self.admin.get(&format!("/api/sales/{name}")).await?;
-            Ok((sale.state != SaleState::Preparing).then_some(sale.state))
-        };
+        self.put_sale(name, price, units, terms).await?;
+        let prepared = async || Ok(Some(self.sale(name).await?.state).filter(|state| *state != SaleState::Preparing));
         let state = wait_for("stock to be set aside", prepared).await?;
-        ensure!(state == SaleState::Open, "the sale is {state}");
+        ensure!(state != SaleState::Rejected, "the sale is {state}");
         Ok(())
+    }
+
+    pub(crate) async fn put_sale(&self, name: &str, price: i64, units: i64, mut terms: Value) -> Result<()> {
+        terms["items"] = json!([{"sku": name, "price": price, "quantity": units}]);
+        self.admin(Method::PUT, &format!("sales/{name}"), terms).await.map(drop)
+    }
+
+    pub(crate) async fn sale(&self, name: &str) -> Result<Sale> {
+        Ok(self.admin.get(&format!("/api/sales/{name}")).await?)
     }
 
     /// Waits until no order is unpaid and no event is on its way, and gives the number of paid orders.
@@ -107,7 +116,7 @@ impl Shop {
     }
 }
 
-async fn wait_for<T>(what: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
+pub(crate) async fn wait_for<T>(what: &str, look: impl AsyncFn() -> Result<Option<T>>) -> Result<T> {
     let deadline = Instant::now() + GIVE_UP_AFTER;
     while Instant::now() < deadline {
         if let Some(found) = look().await? {

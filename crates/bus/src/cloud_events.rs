@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use sellout_contract::{Data, Event, TraceParent};
-use serde::{Deserialize, Serialize};
+use sellout_contract::{Data, Event, Service, TraceParent};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::{Letter, Parcel};
@@ -13,13 +13,15 @@ pub(crate) const CONTENT_TYPE: &str = "application/cloudevents-batch+json";
 #[derive(Serialize)]
 struct Outgoing<'a> {
     specversion: &'a str,
-    id: &'a str,
-    source: &'a str,
+    id: String,
+    source: Source,
     #[serde(rename = "type")]
     kind: &'a str,
     traceparent: TraceParent,
     data: &'a Data,
 }
+
+struct Source(Service);
 
 #[derive(Deserialize)]
 struct Incoming<'a> {
@@ -31,18 +33,26 @@ struct Incoming<'a> {
     data: &'a RawValue,
 }
 
+impl<'a> Outgoing<'a> {
+    fn of(event: &'a Event) -> Self {
+        let (id, source) = (event.id(), Source(event.publisher()));
+        Self { specversion: "1.0", id, source, kind: event.kind.into(), traceparent: event.trace, data: &event.data }
+    }
+}
+
+impl Serialize for Source {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        output.collect_str(&format_args!("/sellout/{}", self.0))
+    }
+}
+
+pub fn cloud_event(event: &Event) -> String {
+    serde_json::to_string(&Outgoing::of(event)).expect("event data has no map keys but text")
+}
+
 pub(crate) fn encode(parcel: &Parcel) -> Vec<u8> {
-    let source = parcel.events.first().map(|event| format!("/sellout/{}", event.publisher())).unwrap_or_default();
-    let ids: Vec<_> = parcel.events.iter().map(Event::id).collect();
-    let events = parcel.events.iter().zip(&ids).map(|(event, id)| Outgoing {
-        specversion: "1.0",
-        id,
-        source: &source,
-        kind: event.kind.into(),
-        traceparent: event.trace,
-        data: &event.data,
-    });
-    serde_json::to_vec(&events.collect::<Vec<_>>()).expect("event data has no map keys but text")
+    serde_json::to_vec(&parcel.events.iter().map(Outgoing::of).collect::<Vec<_>>())
+        .expect("event data has no map keys but text")
 }
 
 /// Reads each event by itself, so that a bad one spoils no other.

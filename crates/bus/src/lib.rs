@@ -15,6 +15,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sellout_contract::{Event, EventType, Holding, Service};
 
+pub use crate::cloud_events::cloud_event;
 pub use crate::in_process::InProcess;
 pub use crate::rabbitmq::{BrokerUrl, RabbitMq};
 pub use crate::retry::persist;

@@ -14,7 +14,7 @@ pub enum Role {
     User,
     /// May do everything.
     Admin,
-    /// A payment system, which may read every order and may not buy.
+    /// A payment system, which may read every order and report payments, and may not buy.
     Payments,
 }
 
@@ -34,7 +34,8 @@ impl Caller {
         self.roles.is_empty() || self.roles.iter().any(|&role| role != Role::Payments)
     }
 
-    pub fn may_read_every_order(&self) -> bool {
+    /// An admin or a payment system, and so not one of the crowd.
+    pub fn is_staff(&self) -> bool {
         self.roles.iter().any(|&role| role != Role::User)
     }
 }
@@ -106,6 +107,8 @@ pub enum Service {
     Stock,
     Account,
     Points,
+    /// Runs only where webhooks are set.
+    Notify,
 }
 
 impl Service {

@@ -2,9 +2,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::limits::{MAX_AMOUNT, between};
-use crate::{LotId, Order, OrderId, ProbeId, SaleId, SaleState, Service, Sku, TraceParent};
+use crate::{LotId, Order, OrderId, ProbeId, RefundDue, SaleId, SaleState, Service, Sku, TraceParent, Turn};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, IntoStaticStr, VariantArray)]
 pub enum EventType {
@@ -12,12 +13,18 @@ pub enum EventType {
     OrderCreated,
     #[strum(serialize = "order.stock_confirmed")]
     OrderStockConfirmed,
+    #[strum(serialize = "order.hold_extended")]
+    OrderHoldExtended,
     #[strum(serialize = "order.paid")]
     OrderPaid,
     #[strum(serialize = "order.cancelled")]
     OrderCancelled,
     #[strum(serialize = "order.refunded")]
     OrderRefunded,
+    #[strum(serialize = "payment.refund_due")]
+    PaymentRefundDue,
+    #[strum(serialize = "queue.admitted")]
+    QueueAdmitted,
     #[strum(serialize = "sale.created")]
     SaleCreated,
     #[strum(serialize = "sale.released")]
@@ -60,6 +67,8 @@ pub enum Data {
     Receipt {
         order: OrderId,
     },
+    Refund(Arc<RefundDue>),
+    Turn(Arc<Turn>),
     Probe(Arc<Probe>),
 }
 
@@ -112,7 +121,8 @@ impl Event {
         match &self.data {
             Data::Order(order) => Some(order.id),
             Data::Receipt { order } => Some(*order),
-            Data::Lot(_) | Data::Probe(_) => None,
+            Data::Refund(refund) => Some(refund.order),
+            Data::Lot(_) | Data::Turn(_) | Data::Probe(_) => None,
         }
     }
 
@@ -132,6 +142,11 @@ impl Event {
         match &self.data {
             Data::Order(order) => format!("{}.{}", order.id, self.kind),
             Data::Receipt { order } => format!("{order}.{}", self.kind),
+            // Hashed, because an id goes into headers and a payment's may be any text.
+            Data::Refund(refund) => {
+                format!("{}.{}.{:016x}", refund.order, self.kind, xxh3_64(refund.payment_id.as_str().as_bytes()))
+            }
+            Data::Turn(turn) => format!("{}.{}", turn.id, self.kind),
             Data::Probe(probe) => format!("{}.{}.{}", probe.id, self.kind, probe.from),
             Data::Lot(lot) => {
                 let released = lot.items.iter().fold(0i64, |sum, item| sum.saturating_add(item.released));
@@ -150,10 +165,12 @@ impl Event {
         }
 
         let data = match kind {
-            OrderCreated | OrderStockConfirmed | OrderPaid | OrderCancelled | OrderRefunded => {
+            OrderCreated | OrderStockConfirmed | OrderHoldExtended | OrderPaid | OrderCancelled | OrderRefunded => {
                 Data::Order(serde_json::from_str(data)?)
             }
             SaleCreated | SaleReleased | StockSetAside | StockSetAsideRefused => Data::Lot(serde_json::from_str(data)?),
+            PaymentRefundDue => Data::Refund(serde_json::from_str(data)?),
+            QueueAdmitted => Data::Turn(serde_json::from_str(data)?),
             ProbeSent | ProbeAnswered => Data::Probe(serde_json::from_str(data)?),
             StockDeducted | StockRefused | AccountCharged | AccountRefused => {
                 Data::Receipt { order: serde_json::from_str::<Receipt>(data)?.order }

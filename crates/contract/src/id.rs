@@ -131,6 +131,11 @@ id!(
     "dead_"
 );
 id!(
+    /// One buyer's turn in a queue.
+    TurnId,
+    "turn_"
+);
+id!(
     /// One preheat of a sale.
     ProbeId,
     "probe_"

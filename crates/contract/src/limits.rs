@@ -1,6 +1,10 @@
 //! The published limits, and the checks that hold a request's fields to them.
 
+use std::time::Duration;
+
 use serde::de::{Deserialize, Deserializer, Error};
+
+use crate::Span;
 
 /// The largest integer that every JSON parser reads exactly.
 pub const MAX_AMOUNT: i64 = (1 << 53) - 1;
@@ -35,5 +39,15 @@ pub fn one_to<'de, const MAX: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
         Ok(list)
     } else {
         Err(D::Error::custom(format_args!("must have 1 to {MAX} elements, not {}", list.len())))
+    }
+}
+
+/// For `deserialize_with`: how long a hold or a turn lasts.
+pub fn waiting_time<'de, D: Deserializer<'de>>(input: D) -> Result<Span, D::Error> {
+    let span = Span::deserialize(input)?;
+    if (Duration::from_millis(1)..=Duration::from_secs(720 * 3600)).contains(&span.0) {
+        Ok(span)
+    } else {
+        Err(D::Error::custom("must be from 1ms to 720h"))
     }
 }

@@ -84,6 +84,12 @@ name!(
     512
 );
 name!(
+    /// The payment provider's name for one payment: 1 to 255 bytes.
+    #[schema(example = "pay_8f3k2")]
+    PaymentId,
+    255
+);
+name!(
     /// Whose quantity a ledger keeps: a SKU for stock, a buyer for money and points.
     Holder,
     128

@@ -8,7 +8,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
 use crate::limits::{MAX_LINE_UNITS, MAX_LINES, MAX_METADATA_BYTES, between, one_to};
-use crate::{BuyerId, IdempotencyKey, Money, OrderId, SaleId, Sku, Time};
+use crate::{BuyerId, IdempotencyKey, Money, OrderId, SaleId, Service, Sku, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Order {
@@ -24,7 +24,7 @@ pub struct Order {
     pub lines: Vec<Line>,
     pub total: Money,
     pub payment: Payment,
-    /// Null for an order that is paid from the balance.
+    /// When its hold ends. Null for an order that is paid from the balance, and until the stock is confirmed.
     #[schema(required)]
     pub pay_by: Option<Time>,
     #[schema(required)]
@@ -35,6 +35,15 @@ pub struct Order {
 impl Order {
     pub fn units(&self) -> i64 {
         self.lines.iter().map(|line| line.quantity).sum()
+    }
+
+    /// The service whose answer would move it on, unless it is finished or waits for the shop.
+    pub fn awaits(&self) -> Option<Service> {
+        match (self.status, self.payment) {
+            (Status::Created, _) => Some(Service::Stock),
+            (Status::StockConfirmed, Payment::Balance) => Some(Service::Account),
+            _ => None,
+        }
     }
 }
 
@@ -91,6 +100,8 @@ impl Status {
 pub enum Reason {
     OutOfStock,
     InsufficientBalance,
+    /// Its hold ended before it was paid.
+    Expired,
     ByBuyer,
     ByAdmin,
 }
@@ -102,6 +113,8 @@ pub enum Payment {
     /// Charged to the buyer's balance as soon as the stock is confirmed.
     #[default]
     Balance,
+    /// Taken by the shop, which reports it before `pay_by`.
+    External,
 }
 
 /// Whether stock was looked at before the order was accepted. The deduction decides either way.
@@ -133,7 +146,7 @@ pub struct Cart {
     pub metadata: Option<Metadata>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CartLine {
     pub sku: Sku,

@@ -15,6 +15,7 @@ pub enum Code {
     IdempotencyKeyMissing,
     Unauthenticated,
     Forbidden,
+    NotAdmitted,
     NotFound,
     MethodNotAllowed,
     OutOfStock,
@@ -39,7 +40,7 @@ impl Code {
         match self {
             Self::Malformed | Self::IdempotencyKeyMissing => 400,
             Self::Unauthenticated => 401,
-            Self::Forbidden => 403,
+            Self::Forbidden | Self::NotAdmitted => 403,
             Self::NotFound => 404,
             Self::MethodNotAllowed => 405,
             Self::OutOfStock

@@ -2,8 +2,8 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
-use crate::limits::{MAX_AMOUNT, MAX_LINES, between, one_to};
-use crate::{Code, Money, Payment, Refusal, SaleId, Sku, Time};
+use crate::limits::{MAX_AMOUNT, MAX_LINES, between, one_to, waiting_time};
+use crate::{Code, Money, Payment, Queue, QueueTerms, Refusal, SaleId, Sku, Span, Time};
 
 /// What an admin decides about a sale.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -22,6 +22,16 @@ pub struct SaleTerms {
     /// Never, if left out.
     pub ends_at: Option<Time>,
     pub payment: Option<Payment>,
+    /// How long an order waits for an external payment.
+    #[serde(default = "fifteen_minutes", deserialize_with = "waiting_time")]
+    #[schema(example = "15m")]
+    pub hold: Span,
+    /// With one, only a buyer whose turn it is can order.
+    pub queue: Option<QueueTerms>,
+}
+
+fn fifteen_minutes() -> Span {
+    Span(std::time::Duration::from_secs(15 * 60))
 }
 
 fn one() -> i64 {
@@ -48,6 +58,9 @@ pub struct Sale {
     #[schema(required)]
     pub ends_at: Option<Time>,
     pub payment: Payment,
+    pub hold: Span,
+    #[schema(required)]
+    pub queue: Option<Queue>,
     /// The server's clock, for countdowns.
     pub now: Time,
 }
@@ -59,7 +72,7 @@ pub struct SaleItem {
     pub quantity: i64,
     /// Units that the sale can still sell.
     pub remaining: i64,
-    /// Units of unpaid orders, which may yet come back.
+    /// Units of unpaid orders and open turns, which may yet come back.
     pub held: i64,
     /// Units of paid orders.
     pub sold: i64,

@@ -37,6 +37,10 @@ impl Time {
         self.0.checked_sub(duration).ok().map(Self::truncated)
     }
 
+    pub fn after(self, duration: Duration) -> Self {
+        self.checked_add(duration).unwrap_or(Self::LATEST)
+    }
+
     /// Zero if `earlier` is not.
     pub fn since(self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
@@ -98,6 +102,16 @@ impl FromStr for Span {
     }
 }
 
+impl Serialize for Span {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        // In one unit, which any program can read back.
+        let millis = self.0.as_millis();
+        let units = [(3_600_000, "h"), (60_000, "m"), (1000, "s")];
+        let (size, unit) = units.into_iter().find(|(size, _)| millis.is_multiple_of(*size)).unwrap_or((1, "ms"));
+        output.collect_str(&format_args!("{}{unit}", millis / size))
+    }
+}
+
 impl TryFrom<CompactString> for Span {
     type Error = String;
 
@@ -132,7 +146,10 @@ mod tests {
             &["2027-03-01T20:00:00.5+08:00", "9998-12-30T22:00:00Z", "1970-01-01T00:00:00Z", "1h30m"],
             |text| {
                 text.parse::<Time>().iter().for_each(|time| assert_eq!(time.to_string().parse(), Ok(*time)));
-                assert!(text.parse::<Span>().is_err() || text.parse::<Time>().is_err());
+                for span in text.parse::<Span>().iter().filter(|span| span.0.as_millis() < 1 << 60) {
+                    let again: Span = serde_json::from_value(serde_json::json!(span)).unwrap();
+                    assert_eq!(again.0.as_millis(), span.0.as_millis());
+                }
             },
         );
     }

@@ -21,6 +21,8 @@ pub(crate) enum Change {
     Update,
     /// Adds to the stored values.
     Add,
+    /// The rows are keys only.
+    Delete,
 }
 
 pub(crate) trait Backend: Send + Sync {

@@ -95,6 +95,8 @@ columns! {
         |value| Self::new(value.int()?).ok_or_else(|| unreadable("an amount is out of range"));
     contract::Time: |time| Int(time.millis()),
         |value| Self::from_millis(value.int()?).ok_or_else(|| unreadable("a time is out of range"));
+    contract::Span: |span| Int(span.0.as_millis() as i64),
+        |value| Ok(Self(std::time::Duration::from_millis(value.int()?.unsigned_abs())));
     contract::Metadata: |json| Text(json.as_json().into()),
         |value| serde_json::from_str(&value.text()?).map_err(unreadable);
 }
@@ -132,8 +134,9 @@ macro_rules! enum_columns {
 }
 
 id_columns!(AdjustmentId, DeadLetterId, LotId, OrderId, ProbeId);
-name_columns!(BuyerId, Holder, ItemName, SaleId, Sku);
+name_columns!(BuyerId, Holder, ItemName, PaymentId, SaleId, Sku);
 enum_columns!(contract::Cause, contract::EntryState, contract::EventType, contract::Payment);
+enum_columns!(contract::PaymentOutcome, contract::PlaceState, contract::RefundReason);
 enum_columns!(contract::Precheck, contract::Reason, contract::Service, contract::Status);
 
 impl<T: Column> Column for Option<T> {

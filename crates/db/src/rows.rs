@@ -39,6 +39,11 @@ impl<R: Row> Rows<R> {
         }
     }
 
+    /// Replaces a row that exists, whether or not it has been loaded here.
+    pub fn replace_stored(&mut self, row: R) {
+        self.0.insert(row.key(), (row, Mark::Changed));
+    }
+
     /// In key order.
     pub fn iter(&self) -> impl Iterator<Item = &R> {
         self.0.values().map(|(row, _)| row)

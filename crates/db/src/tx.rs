@@ -1,5 +1,5 @@
 use crate::backend::{Change, Session};
-use crate::{Cells, Column, Error, Key, Record, Result, Row, Rows, Value};
+use crate::{Cells, Column, Error, Key, Record, Result, Row, Rows, Table, Value};
 
 /// An open transaction. Each method takes a whole batch, and costs nothing for an empty one.
 ///
@@ -47,6 +47,13 @@ impl Tx<'_> {
     /// was read without a lock.
     pub fn add<'r, R: Row + 'r>(&mut self, deltas: impl IntoIterator<Item = &'r R>) -> Result<()> {
         self.change(Change::Add, deltas)
+    }
+
+    /// A row that has gone is a conflict.
+    pub fn delete<R: Row>(&mut self, keys: &[R::Key]) -> Result<()> {
+        let (table, mut values) = (Table { columns: R::TABLE.key(), ..R::TABLE }, Vec::new());
+        keys.iter().for_each(|key| key.write(&mut values));
+        if values.is_empty() { Ok(()) } else { self.0.change(&table, Change::Delete, &values) }
     }
 
     /// Runs `work` and undoes it, which leaves its statements prepared and its pages in memory.

@@ -22,7 +22,7 @@ use utoipa_swagger_ui::Config;
                        `/api/admin` need a token with the `ADMIN` role, such as `sellout token --buyer NAME --admin` prints."
     ),
     security(("token" = [])),
-    tags((name = "Orders"), (name = "Sales"), (name = "Items"), (name = "Buyers"), (name = "Books")),
+    tags((name = "Orders"), (name = "Sales"), (name = "Queues"), (name = "Payments"), (name = "Items"), (name = "Buyers"), (name = "Books")),
     components(schemas(ProblemDetails))
 )]
 struct Overview;

@@ -158,8 +158,8 @@ impl Gateway {
         let route = Route::of(&head.method, head.uri.path()).ok_or_else(|| no_such_route(&head.uri))?;
         let address = ClientAddress::of(remote, &head.headers, &self.front.settings.trusted_proxies.load());
         let own = head.headers.get(AUTHORIZATION).map(|header| self.front.auth.verify_own(header.as_bytes()));
-        let is_admin = matches!(&own, Some(Ok(checked)) if checked.is_admin());
-        if !is_admin {
+        let is_staff = matches!(&own, Some(Ok(checked)) if checked.own_caller().is_some_and(Caller::is_staff));
+        if !is_staff {
             self.limits.admit_address(address)?;
         }
         // Only now, because a token of the shop's may have to wait for its key.
@@ -169,10 +169,10 @@ impl Gateway {
         };
         // A stale token must not keep anyone from what needs none, such as logging in again.
         let caller = if route.access == Access::Anyone { verified.ok().flatten() } else { verified? };
-        if let Some(buyer) = caller.as_ref().filter(|_| !is_admin) {
+        if let Some(buyer) = caller.as_ref().filter(|_| !is_staff) {
             self.limits.admit_buyer(&buyer.id)?;
         }
-        if route.access == Access::Admin {
+        if route.access == Access::Admin || (route.access == Access::Staff && !is_staff) {
             require_admin(caller.as_ref())?;
         }
 

@@ -23,6 +23,8 @@ pub(crate) enum Target {
 pub(crate) enum Access {
     Anyone,
     Signed,
+    /// An admin or a payment system.
+    Staff,
     Admin,
 }
 
@@ -35,7 +37,9 @@ impl Route {
         let [segments @ .., action]: [&str; 5] = std::array::from_fn(|_| segments.next().unwrap_or(""));
         let to = Target::Service;
         let (target, access) = match segments {
-            ["api", "sales", _, "orders"] | ["api", "orders", ..] => (to(Order), Signed),
+            ["api", "sales", _, "orders" | "queue"] | ["api", "orders", ..] => (to(Order), Signed),
+            ["api", "admin", "orders", _] if action == "payments" => (to(Order), Staff),
+            ["api", "admin", "refunds-due", _] => (to(Order), Staff),
             ["api", "sales" | "items", ..] => (to(Order), Anyone),
             ["api", "admin", "sales", _] if action == "preheat" => (Target::Gateway, Admin),
             ["api", "admin", "sales" | "items", _] => (to(Order), Admin),
@@ -78,7 +82,7 @@ mod tests {
             if let Some(route) = Route::of(&Method::POST, path) {
                 assert!(
                     !path.starts_with("/internal/")
-                        && (route.access == Access::Admin || !path.starts_with("/api/admin/"))
+                        && (matches!(route.access, Access::Admin | Access::Staff) || !path.starts_with("/api/admin/"))
                 );
                 assert!(route.sale_ordered_from(path).is_none() || route.access == Access::Signed);
             }

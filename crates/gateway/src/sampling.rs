@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use ipnet::IpNet;
-use sellout_contract::TraceParent;
+use sellout_contract::{Caller, TraceParent};
 
 use crate::address::client_of;
 use crate::routes::Front;
@@ -24,7 +24,9 @@ impl Front {
             let client = client_of(remote, headers, &self.settings.trusted_proxies.load());
             sampling.trusted_callers.iter().any(|network| network.contains(&client))
                 || headers.get(AUTHORIZATION).is_some_and(|header| {
-                    self.auth.verify_own(header.as_bytes()).is_ok_and(|checked| checked.is_admin())
+                    self.auth
+                        .verify_own(header.as_bytes())
+                        .is_ok_and(|checked| checked.own_caller().is_some_and(Caller::is_admin))
                 })
         };
         fastrand::f64() < sampling.share || (parent.is_some_and(|parent| parent.sampled) && is_trusted())

@@ -9,11 +9,21 @@ CREATE TABLE {sales} (
     id NAME PRIMARY KEY,
     lot BIGINT NOT NULL UNIQUE,
     phase NAME NOT NULL,
-    paused BIGINT NOT NULL,
+    -- Turns run by a clock that stands still during pauses.
+    paused_at BIGINT,
+    paused_for BIGINT NOT NULL,
     per_buyer BIGINT NOT NULL,
     starts_at BIGINT NOT NULL,
     ends_at BIGINT,
     payment NAME NOT NULL,
+    hold BIGINT NOT NULL,
+    -- The next six are its queue, if it has one. `late` counts those who have joined since the start.
+    turn BIGINT,
+    draw_key TEXT,
+    is_drawn BIGINT NOT NULL,
+    waiting BIGINT NOT NULL CHECK (waiting >= 0),
+    late BIGINT NOT NULL,
+    turns_due BIGINT NOT NULL,
     -- Until then gateways may be turning buyers away, so the sale takes no order. Its next order clears both.
     gated_until BIGINT,
     buyers_version BIGINT
@@ -39,10 +49,11 @@ CREATE TABLE {sale_items} (
     price BIGINT NOT NULL,
     quantity BIGINT NOT NULL,
     remaining BIGINT NOT NULL CHECK (remaining >= 0),
+    promised BIGINT NOT NULL CHECK (promised >= 0),
     held BIGINT NOT NULL CHECK (held >= 0),
     sold BIGINT NOT NULL CHECK (sold >= 0),
     released BIGINT NOT NULL CHECK (released >= 0),
-    CHECK (remaining + held + sold + released = quantity),
+    CHECK (remaining + promised + held + sold + released = quantity),
     PRIMARY KEY (lot, sku)
 ) CLUSTERED;
 
@@ -59,7 +70,11 @@ CREATE TABLE {orders} (
     precheck NAME,
     fingerprint BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
+    hold BIGINT,
+    pay_by BIGINT,
+    payment_id NAME,
     confirmed_at BIGINT,
+    extended_at BIGINT,
     paid_at BIGINT,
     undone_at BIGINT,
     undone_by NAME,
@@ -72,7 +87,9 @@ CREATE TABLE {orders} (
 CREATE INDEX orders_by_sale ON {orders} (sale, id) WHERE sale IS NOT NULL;
 
 -- Nearly every order ends up paid, so this stays small.
-CREATE INDEX orders_not_paid ON {orders} (status, id) WHERE status <> 'PAID';
+CREATE INDEX orders_not_paid ON {orders} (status, payment, id) WHERE status <> 'PAID';
+
+CREATE INDEX orders_on_hold ON {orders} (pay_by) WHERE pay_by IS NOT NULL AND status = 'STOCK_CONFIRMED';
 
 -- What each buyer has used. Rows are of two kinds, which share a table so that an order writes one random page, not two:
 --   an idempotency key, where `used` is the key's hash, always negative, and `order_id` is the order that it made;
@@ -85,3 +102,48 @@ CREATE TABLE {buyer_usage} (
     left_unpaid BIGINT,
     PRIMARY KEY (buyer, used)
 ) CLUSTERED;
+
+-- Every payment that the shop has reported.
+CREATE TABLE {payments} (
+    id NAME PRIMARY KEY,
+    order_id BIGINT NOT NULL,
+    buyer NAME NOT NULL,
+    amount BIGINT NOT NULL,
+    outcome NAME NOT NULL,
+    reported_at BIGINT NOT NULL,
+    reported_by NAME NOT NULL,
+    refund_reason NAME,
+    refund_due_at BIGINT,
+    refund_done_at BIGINT,
+    refund_done_by NAME
+) CLUSTERED;
+
+CREATE INDEX payments_by_order ON {payments} (order_id);
+
+CREATE INDEX refunds_due ON {payments} (refund_done_at, id) WHERE refund_due_at IS NOT NULL;
+
+CREATE TABLE {queue_wishes} (
+    lot BIGINT NOT NULL,
+    wish BIGINT NOT NULL,
+    lines TEXT NOT NULL,
+    early BIGINT NOT NULL CHECK (early >= 0),
+    late BIGINT NOT NULL CHECK (late >= 0),
+    front BIGINT NOT NULL,
+    PRIMARY KEY (lot, wish)
+) CLUSTERED;
+
+-- When a sale ends its rows stay as they were, and those that wait or are admitted count as closed.
+CREATE TABLE {queue_places} (
+    lot BIGINT NOT NULL,
+    buyer NAME NOT NULL,
+    state NAME NOT NULL,
+    wish BIGINT NOT NULL,
+    rank BIGINT NOT NULL,
+    turn_ends BIGINT,
+    unused_turns BIGINT NOT NULL,
+    PRIMARY KEY (lot, buyer)
+) CLUSTERED;
+
+CREATE INDEX queue_in_order ON {queue_places} (lot, wish, rank, buyer) WHERE state = 'waiting';
+
+CREATE INDEX queue_turns ON {queue_places} (lot, turn_ends) WHERE turn_ends IS NOT NULL;

@@ -59,12 +59,21 @@ impl Machine for Orders {
         batch.read_clock();
         let outcomes = state.decide(commands, batch);
         store::save(tx, &state)?;
+        // Who is next depends on all that the batch has done, so it is read only now.
+        for sale in state.sales.iter() {
+            if sale.turns_due && sale.may_give_turns(batch.now) {
+                let mut queue = store::load_queue(tx, sale, batch.now)?;
+                queue
+                    .advance_queue(&sale.id, batch, |wish, after, limit| store::waiting_for(tx, wish, after, limit))?;
+                store::save(tx, &queue)?;
+            }
+        }
         Ok(outcomes)
     }
 
     fn committed(&self, events: &[Event]) {
         self.waiters.wake(events.iter().filter_map(|event| match &event.data {
-            Data::Order(order) if !order.status.is_pending() => Some(order.id),
+            Data::Order(order) if order.awaits().is_none() => Some(order.id),
             _ => None,
         }));
     }

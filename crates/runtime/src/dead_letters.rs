@@ -28,21 +28,22 @@ row! {
     }
 }
 
-pub(crate) async fn park(service: Service, chores: &Chores, letters: Vec<Letter>) -> Result<()> {
+pub(crate) async fn keep(service: Service, chores: &Chores, letters: Vec<Letter>) -> Result<()> {
     let Some(first) = letters.first() else { return Ok(()) };
     tracing::warn!(role = %service, count = letters.len(), cause = first.cause, "parking events as dead letters");
-    let store = move |tx: &mut Tx<'_>| {
-        let (mut serials, parked_at) = (Serials::default(), Time::now());
-        letters.iter().try_for_each(|Letter { event_type, body, cause }| {
-            let digest = (xxh3_64(event_type.as_bytes()) ^ xxh3_64(body.as_bytes())).cast_signed();
-            if !tx.query::<(i64,)>("SELECT id FROM {dead_letters} WHERE digest = ?", &[&digest])?.is_empty() {
-                return Ok(());
-            }
-            let (event_type, body, cause) = (event_type.clone(), body.clone(), cause.clone());
-            tx.insert([&Parked { id: serials.next(parked_at), digest, event_type, cause, body, parked_at }])
-        })
-    };
-    chores.run(store).await
+    chores.run(move |tx| park(tx, &letters)).await
+}
+
+pub fn park(tx: &mut Tx<'_>, letters: &[Letter]) -> Result<()> {
+    let (mut serials, parked_at) = (Serials::default(), Time::now());
+    letters.iter().try_for_each(|Letter { event_type, body, cause }| {
+        let digest = (xxh3_64(event_type.as_bytes()) ^ xxh3_64(body.as_bytes())).cast_signed();
+        if !tx.query::<(i64,)>("SELECT id FROM {dead_letters} WHERE digest = ?", &[&digest])?.is_empty() {
+            return Ok(());
+        }
+        let (event_type, body, cause) = (event_type.clone(), body.clone(), cause.clone());
+        tx.insert([&Parked { id: serials.next(parked_at), digest, event_type, cause, body, parked_at }])
+    })
 }
 
 pub(crate) fn count(tx: &mut Tx<'_>) -> Result<i64> {
@@ -103,6 +104,10 @@ async fn replay<M: Machine>(
 ) -> Result<StatusCode, Problem> {
     let still_fails = |letter: Letter| Code::WrongState.because(format!("it still fails: {}", letter.cause));
     let parked = letters.find(id).await?;
+    if let Some(command) = letters.inbox.machine.take_back(&parked.body) {
+        letters.inbox.writer.submit(command).await?;
+        return letters.delete(id).await;
+    }
     let event = Letter::or_event(&parked.event_type, &parked.body, "").map_err(still_fails)?;
     match letters.inbox.apply(vec![&event]).await?.pop() {
         Some(letter) => Err(still_fails(letter).into()),

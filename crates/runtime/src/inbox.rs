@@ -99,7 +99,7 @@ impl<M: Machine> Receiver for Inbox<M> {
     }
 
     async fn park(&self, letters: Vec<Letter>) -> Result<(), Undelivered> {
-        dead_letters::park(self.service, &self.writer.chores(), letters).await.map_err(undelivered)
+        dead_letters::keep(self.service, &self.writer.chores(), letters).await.map_err(undelivered)
     }
 }
 

@@ -22,6 +22,7 @@ pub use batch::Batch;
 pub use calls::{CallKey, Peer, PeerRequest, Peers, Upstream, UpstreamSettings, connector, derive_number};
 pub use controls::{Breaker, BreakerSettings, BreakerState, Controls, ControlsReport, Limiter, Live, Rate, Rule, live};
 pub use counts::stored_counts;
+pub use dead_letters::park;
 pub use host::{Host, Probe, Running, Started, TABLES_V1};
 pub use loader::Loader;
 pub use machine::Machine;

@@ -19,6 +19,11 @@ pub trait Machine: Send + Sync + 'static {
     /// What an event asks of this service, if anything.
     fn hear(&self, event: &Event) -> Option<Self::Command>;
 
+    /// The command that replays a dead letter which this service parked by itself, and which is not an event's data.
+    fn take_back(&self, _parked: &str) -> Option<Self::Command> {
+        None
+    }
+
     /// Roughly how many rows a command touches, which bounds queues and batches.
     fn weight(command: &Self::Command) -> usize;
 

@@ -26,6 +26,7 @@ fn services_do_not_know_each_other_or_a_database() {
     for service in SERVICES {
         assert_eq!(users_of(service), ["sellout", "sellout-simulator"], "{service}");
     }
+    assert_eq!(users_of("sellout-notify"), ["sellout"]);
     assert_eq!(
         ["rusqlite", "tokio-postgres", "lapin"].map(users_of),
         [["sellout-db"], ["sellout-db"], ["sellout-bus"]]

@@ -6,7 +6,6 @@ use fastrand::Rng;
 use sellout_contract::{Data, Event, Resend, Service, Time};
 
 use crate::services::hearers;
-use crate::world::later;
 
 #[derive(Default)]
 pub(crate) struct Post {
@@ -49,7 +48,7 @@ impl Post {
             }
             for _ in 0..=u8::from(random.f64() < self.faults.repeat) {
                 let delay = if random.f64() < self.faults.delay { random.u64(..20_000) } else { 0 };
-                self.put_back(to, event.clone(), later(now, Duration::from_millis(delay)));
+                self.put_back(to, event.clone(), now.after(Duration::from_millis(delay)));
             }
         }
     }

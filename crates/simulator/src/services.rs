@@ -80,6 +80,7 @@ impl<'a> Services<'a> {
             Service::Stock => keep_book(&self.stock, tx, &events, adjustments, &mut batch),
             Service::Account => keep_book(&self.account, tx, &events, adjustments, &mut batch),
             Service::Points => keep_book(&self.points, tx, &events, adjustments, &mut batch),
+            Service::Notify => Err(anyhow!("it keeps no book, and is not simulated")),
         };
         if let Some((_, damage)) = self.bug.damage.filter(|(damaged, _)| *damaged == service) {
             tx.execute(damage, &[])?;

@@ -18,9 +18,24 @@ fn the_promises_hold_and_the_runs_reach_every_corner() {
         );
         seen.extend(story.tally.into_keys());
     }
-    let events = ["order.refunded", "stock.refused", "stock.set_aside_refused", "account.refused", "sale.released"];
-    for corner in events.into_iter().chain(["sold_out", "all_held", "limit_reached", "sale_not_open", "order crashes"])
-    {
+    let events = [
+        "order.refunded",
+        "stock.refused",
+        "stock.set_aside_refused",
+        "account.refused",
+        "sale.released",
+        "payment.refund_due",
+        "order.hold_extended",
+        "queue.admitted",
+    ];
+    for corner in events.into_iter().chain([
+        "sold_out",
+        "all_held",
+        "limit_reached",
+        "sale_not_open",
+        "not_admitted",
+        "order crashes",
+    ]) {
         assert!(seen.contains(corner), "{corner} never happened");
     }
 }
@@ -57,6 +72,10 @@ fn planted_bugs_are_caught() {
             damage(Service::Order, "UPDATE {sales} SET phase = 'ready', ends_at = NULL WHERE phase = 'ended'"),
             "after its end",
         ),
+        (damage(Service::Order, "DELETE FROM {payments}"), "announced twice"),
+        (damage(Service::Order, "UPDATE {orders} SET payment_id = NULL"), "payments that are kept"),
+        (damage(Service::Order, "UPDATE {orders} SET pay_by = pay_by - 5000"), "outlived"),
+        (damage(Service::Order, "UPDATE {sales} SET turns_due = 0"), "whose units are there"),
         // Each forgets a give-back that has overtaken its take.
         (damage(Service::Stock, "DELETE FROM {ledger} WHERE state = 'voided'"), "in stock"),
         (damage(Service::Account, "DELETE FROM {ledger} WHERE state = 'voided'"), "in account"),

@@ -16,7 +16,7 @@ use crate::post::{Faults, Post};
 use crate::promises::Witness;
 use crate::services::{Services, Work};
 
-const STEPS: u32 = 100;
+const STEPS: u32 = 120;
 const ROUNDS_TO_SETTLE: u32 = 200;
 
 pub struct Story {
@@ -35,14 +35,10 @@ pub(crate) struct World<'a> {
     witness: Witness,
     /// Sent, and not answered yet.
     asked: Vec<Request>,
-    /// Every order request so far, any of which may come again.
-    purchases: Vec<Request>,
+    /// Every order and payment so far, any of which may come again.
+    repeatable: Vec<Request>,
     lines: Vec<String>,
     tally: BTreeMap<String, u64>,
-}
-
-pub(crate) fn later(time: Time, by: Duration) -> Time {
-    time.checked_add(by).unwrap_or(Time::LATEST)
 }
 
 impl<'a> World<'a> {
@@ -54,7 +50,7 @@ impl<'a> World<'a> {
             post: Post::default(),
             witness: Witness::default(),
             asked: Vec::new(),
-            purchases: Vec::new(),
+            repeatable: Vec::new(),
             lines: Vec::new(),
             tally: BTreeMap::new(),
         }
@@ -85,12 +81,12 @@ impl<'a> World<'a> {
     }
 
     fn step(&mut self, step: u32) -> Result<()> {
-        self.now = later(self.now, Duration::from_millis(self.random.u64(..1000)));
-        let request = match self.random.choice(&self.purchases).filter(|_| self.random.u8(..5) == 0) {
+        self.now = self.now.after(Duration::from_millis(self.random.u64(..1000)));
+        let request = match self.random.choice(&self.repeatable).filter(|_| self.random.u8(..5) == 0) {
             Some(again) => again.clone(),
-            None => Request::drawn(step, self.witness.receipts(), self.now, &mut self.random),
+            None => Request::drawn(step, &self.witness, self.now, &mut self.random),
         };
-        self.purchases.extend(matches!(request, Request::Buy { .. }).then(|| request.clone()));
+        self.repeatable.extend(matches!(request, Request::Buy { .. } | Request::Pay(..)).then(|| request.clone()));
         self.asked.push(request);
         for service in Peers::SERVICES {
             if self.random.bool() {
@@ -119,9 +115,12 @@ impl<'a> World<'a> {
     fn settle(&mut self) -> Result<()> {
         for round in 0.. {
             ensure!(round < ROUNDS_TO_SETTLE, "the messages never stop");
-            self.now = later(self.now, Duration::from_secs(30));
+            self.now = self.now.after(Duration::from_secs(30));
             Peers::SERVICES.into_iter().try_for_each(|service| self.serve(service))?;
-            if self.post.is_empty() {
+            if self.post.is_empty()
+                && sellout_order::due(self.services.tables(Service::Order), self.now.after(Duration::from_secs(30)))?
+                    .is_empty()
+            {
                 break;
             }
         }
@@ -152,11 +151,16 @@ impl<'a> World<'a> {
                 return Ok(());
             }
         }
+        let owed = requests.iter().map(|request| Witness::is_owed(request, &requests, &mut self.services, self.now));
+        let owed = owed.collect::<Result<Vec<_>>>()?;
         let answers = self.commit(service, Work { events, commands, ..Work::default() })?;
-        for (request, answer) in requests.iter().zip(answers).filter(|_| !crashes) {
+        if service == Service::Order {
+            Witness::check_deadlines(&mut self.services, self.now)?;
+        }
+        for ((request, answer), is_owed) in requests.iter().zip(answers).zip(owed).filter(|_| !crashes) {
             self.lines.push(format!("  {request:?}"));
             self.note(answer.as_ref().map_or_else(|refusal| <&str>::from(refusal.code), |_| "answered").to_owned());
-            self.witness.note_answer(request, &answer)?;
+            self.witness.note_answer(request, &answer, is_owed)?;
         }
         Ok(())
     }
@@ -175,7 +179,7 @@ impl<'a> World<'a> {
         for event in &done.events {
             self.lines.push(format!("  publishes {}", event.id()));
             *self.tally.entry(event.kind.to_string()).or_default() += 1;
-            self.witness.note_event(event)?;
+            self.witness.note_event(event, self.now)?;
             self.post.publish(event, self.now, &mut self.random);
         }
         Ok(done.answers)

@@ -28,7 +28,7 @@ impl Book for Stock {
                 Some(Claim::for_order(order, order.lines.iter().map(|line| (Holder::from(&line.sku), -line.quantity))))
             }
             Data::Lot(lot) => Some(set_aside(lot)),
-            Data::Order(_) | Data::Receipt { .. } | Data::Probe(_) => None,
+            _ => None,
         }
     }
 
@@ -42,7 +42,7 @@ impl Book for Stock {
             (Data::Order(order), false) => Some(Event::receipt(EventType::StockRefused, order.id)),
             (Data::Lot(_), true) => Some(Event::new(EventType::StockSetAside, event.data.clone())),
             (Data::Lot(_), false) => Some(Event::new(EventType::StockSetAsideRefused, event.data.clone())),
-            (Data::Receipt { .. } | Data::Probe(_), _) => None,
+            _ => None,
         }
     }
 

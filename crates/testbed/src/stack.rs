@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::{Port, Process};
 
-const SERVICES: [&str; 4] = ["order", "stock", "account", "points"];
+const SERVICES: [&str; 5] = ["order", "stock", "account", "points", "notify"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -42,12 +42,17 @@ impl Shape {
         backends: &Backends,
         settings: &[(&str, &str)],
     ) -> Result<Vec<Node>> {
+        let has_webhooks = settings.iter().any(|(name, _)| name.starts_with("SELLOUT_WEBHOOKS__"));
+        let is_needed = |role: &&&str| **role != "notify" || has_webhooks;
         let roles: Vec<_> = match self {
             Self::OneMachine => vec![None],
             Self::Instances => vec![None; 2],
-            Self::Split(copies) => {
-                ["gateway"].iter().chain(&SERVICES).flat_map(|&role| vec![Some(role); copies]).collect()
-            }
+            Self::Split(copies) => ["gateway"]
+                .iter()
+                .chain(&SERVICES)
+                .filter(is_needed)
+                .flat_map(|&role| vec![Some(role); copies])
+                .collect(),
         };
         let planned: Vec<_> = roles.into_iter().map(|role| (role, Port::reserve(), Port::reserve())).collect();
         let upstreams = SERVICES.map(|service| {

@@ -17,7 +17,7 @@ fn entry(book: Service, state: EntryState) -> Entry {
     let (holder, amount, per) = match book {
         Stock => ("a", -2, 1),
         Points => ("ann", 2, 100),
-        Account | Order => ("ann", -250, 1),
+        Account | Order | Notify => ("ann", -250, 1),
     };
     let net = if state == Taken { amount } else { 0 };
     Entry {

@@ -75,7 +75,7 @@ impl Publisher {
     ) -> Result<Vec<&'a Parcel>, Undelivered> {
         let parcels: Vec<_> = messages.iter().map(|(parcel, ..)| *parcel).collect();
         let sending: Vec<_> =
-            messages.into_iter().map(|(parcel, exchange, key)| publish(line, parcel, exchange, key)).collect();
+            messages.into_iter().map(|(parcel, exchange, key)| self.publish(line, parcel, exchange, key)).collect();
         let confirms = self.despite_alarms(line, try_join_all(sending)).await?;
         if confirms.iter().any(|confirm| matches!(confirm, Confirmation::Ack(Some(_)) | Confirmation::Nack(Some(_)))) {
             return Err(self.broker.failure("no queue is bound for an event"));
@@ -109,14 +109,27 @@ impl Publisher {
         }
         Err(self.broker.failure(format!("no confirm within {ANSWER_WITHIN:?}")))
     }
-}
 
-async fn publish(line: &Line, parcel: &Parcel, exchange: &str, key: ShortString) -> lapin::Result<Confirmation> {
-    let properties =
-        BasicProperties::default().with_delivery_mode(PERSISTENT).with_content_type(cloud_events::CONTENT_TYPE.into());
-    // Without `mandatory`, a message that matches no queue would be confirmed and lost.
-    let options = BasicPublishOptions { mandatory: true, immediate: false };
-    line.channel.basic_publish(exchange.into(), key, options, &cloud_events::encode(parcel), properties).await?.await
+    async fn publish(
+        &self,
+        line: &Line,
+        parcel: &Parcel,
+        exchange: &str,
+        key: ShortString,
+    ) -> lapin::Result<Confirmation> {
+        let properties = BasicProperties::default()
+            .with_delivery_mode(PERSISTENT)
+            .with_content_type(cloud_events::CONTENT_TYPE.into());
+        // Without `mandatory`, a message that matches no queue is confirmed and lost. Some types are only for outsiders.
+        let options = BasicPublishOptions {
+            mandatory: self.broker.queues_hearing(parcel.kind).next().is_some(),
+            immediate: false,
+        };
+        line.channel
+            .basic_publish(exchange.into(), key, options, &cloud_events::encode(parcel), properties)
+            .await?
+            .await
+    }
 }
 
 #[async_trait]

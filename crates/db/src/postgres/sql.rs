@@ -23,16 +23,19 @@ pub(super) fn find(table: &Table, width: usize, lock: bool) -> String {
 
 pub(super) fn change(table: &Table, change: Change) -> String {
     let (name, columns, rows) = (table.name, table.columns.join(", "), unnest(table.columns.len()));
+    let same_key =
+        table.key().iter().map(|key| format!("stored.{key} = given.{key}")).collect::<Vec<_>>().join(" AND ");
     let update = |assign: fn(&&str) -> String| {
         let fields = table.fields().iter().map(assign).collect::<Vec<_>>().join(", ");
-        let same_key =
-            table.key().iter().map(|key| format!("stored.{key} = given.{key}")).collect::<Vec<_>>().join(" AND ");
         format!("UPDATE {{{name}}} AS stored SET {fields} FROM {rows} AS given ({columns}) WHERE {same_key}")
     };
     match change {
         Change::Insert => format!("INSERT INTO {{{name}}} ({columns}) SELECT * FROM {rows}"),
         Change::Update => update(|field| format!("{field} = given.{field}")),
         Change::Add => update(|field| format!("{field} = stored.{field} + given.{field}")),
+        Change::Delete => {
+            format!("DELETE FROM {{{name}}} AS stored USING {rows} AS given ({columns}) WHERE {same_key}")
+        }
     }
 }
 

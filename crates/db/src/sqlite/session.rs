@@ -76,6 +76,7 @@ fn change_sql(table: &Table, change: Change) -> String {
         }
         Change::Update => update(|field, at| format!("{field} = ?{at}")),
         Change::Add => update(|field, at| format!("{field} = {field} + ?{at}")),
+        Change::Delete => format!("DELETE FROM {name} WHERE {}", equal(table.key())),
     }
 }
 

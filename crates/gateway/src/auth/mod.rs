@@ -37,8 +37,8 @@ pub(crate) enum Checked<'a> {
 }
 
 impl Checked<'_> {
-    pub(crate) fn is_admin(&self) -> bool {
-        matches!(self, Self::Verified(verified) if verified.caller.is_admin())
+    pub(crate) fn own_caller(&self) -> Option<&Caller> {
+        if let Self::Verified(verified) = self { Some(&verified.caller) } else { None }
     }
 }
 

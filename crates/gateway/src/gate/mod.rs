@@ -198,7 +198,7 @@ mod tests {
             let at = |seconds| format!("2027-03-01T12:00:{seconds}Z");
             let items =
                 json!([{"sku": "a", "price": 1, "quantity": 1, "remaining": 0, "held": 0, "sold": 1, "released": 0}]);
-            let sale = json!({"id": "s", "state": state, "items": items, "per_buyer": 2, "starts_at": at("00"), "payment": "balance", "now": at("00")});
+            let sale = json!({"id": "s", "state": state, "items": items, "per_buyer": 2, "starts_at": at("00"), "payment": "balance", "hold": "1m", "now": at("00")});
             let lease = serde_json::from_value(json!({"sale": sale, "until": at("01"), "buyers_version": 1})).unwrap();
             let gate = Gate::new(lease, Arc::default(), "2027-03-01T11:00:00Z".parse().unwrap());
             let cart = serde_json::from_value(json!({"lines": [{"sku": sku, "quantity": quantity}]})).unwrap();

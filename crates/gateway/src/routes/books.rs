@@ -2,9 +2,9 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use sellout_contract::{AuditReport, OrderId, Service, ServiceStats, Stats, Status, Timeline};
-use sellout_runtime::Peers;
 use sellout_runtime::web::{Admin, Named, Problem};
 use strum::VariantArray;
 use utoipa_axum::router::OpenApiRouter;
@@ -23,8 +23,8 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
 /// Get current figures
 #[utoipa::path(get, path = "/api/admin/stats", tag = "Books", responses((status = 200, description = "The figures", body = Stats)))]
 async fn get_stats(State(front): WithFront, _: Admin) -> Json<Stats> {
-    let ask = async |service| front.peers[service].get::<ServiceStats>("/internal/stats").await.ok();
-    let all = join_all(Peers::SERVICES.map(ask)).await;
+    let all =
+        join_all(front.peers.iter().map(|(_, peer)| peer.get::<ServiceStats>("/internal/stats").map(Result::ok))).await;
     let count =
         |service: Service, name: &str| Some(all[service as usize].as_ref()?.counts.get(name).copied().unwrap_or(0));
     let total = |figure: fn(&ServiceStats) -> i64| all.iter().map(|stats| stats.as_ref().map(figure)).sum();

@@ -9,8 +9,8 @@ use axum::response::Response;
 use futures_util::future::{join_all, try_join_all};
 use http_body_util::Full;
 use sellout_contract::{DeadLetter, Page};
+use sellout_runtime::PeerRequest;
 use sellout_runtime::web::{Admin, Paging, Problem, Query};
-use sellout_runtime::{PeerRequest, Peers};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -30,7 +30,7 @@ async fn list_dead_letters(
     request: Request,
 ) -> Result<Json<Page<DeadLetter>>, Problem> {
     let request = without_body(request);
-    let pages = Peers::SERVICES.map(|service| front.peers[service].ask::<Page<DeadLetter>>(request.clone()));
+    let pages = front.peers.iter().map(|(_, peer)| peer.ask::<Page<DeadLetter>>(request.clone()));
     let pages = try_join_all(pages).await?;
     let has_more = pages.iter().any(|page| page.next.is_some());
     let mut letters: Vec<_> = pages.into_iter().flat_map(|page| page.data).collect();
@@ -63,7 +63,7 @@ fn without_body(request: Request) -> PeerRequest {
 impl Front {
     /// The letter is not found only if every service says so.
     async fn ask_its_keeper(&self, request: PeerRequest) -> Response {
-        let answers = join_all(Peers::SERVICES.map(|service| self.peers[service].send(request.clone()))).await;
+        let answers = join_all(self.peers.iter().map(|(_, peer)| peer.send(request.clone()))).await;
         let rank = |answer: &Response| (answer.status() == StatusCode::NOT_FOUND, answer.status());
         answers.into_iter().min_by_key(rank).expect("there are services")
     }

@@ -15,7 +15,7 @@ use sellout_runtime::web::{Body, Problem};
 
 use super::{Shop, WithShop};
 use crate::rules::{Answer, Command, no_such_order};
-use crate::store::{self, ProbeAnswer};
+use crate::store::{self, PaymentRow, ProbeAnswer};
 
 pub(super) fn routes() -> Router<Arc<Shop>> {
     Router::new()
@@ -80,7 +80,12 @@ async fn starting_by(State(shop): WithShop, Body(time): Body<Time>) -> Result<Js
 }
 
 async fn timeline(State(shop): WithShop, Body(id): Body<OrderId>) -> Result<Json<Timeline>, Problem> {
-    Ok(Json(shop.orders.load(vec![id]).await?.get(&id).ok_or_else(|| no_such_order(id))?.clone().into()))
+    let mut timeline: Timeline =
+        shop.orders.load(vec![id]).await?.get(&id).ok_or_else(|| no_such_order(id))?.clone().into();
+    timeline
+        .steps
+        .extend(shop.db.read(move |tx| store::payments_for(tx, id)).await?.into_iter().flat_map(PaymentRow::steps));
+    Ok(Json(timeline))
 }
 
 async fn waiting(State(shop): WithShop) -> Result<Json<Vec<OrdersWaiting>>, Problem> {

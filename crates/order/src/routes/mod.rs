@@ -1,6 +1,8 @@
 mod internal;
 mod items;
 mod orders;
+mod payments;
+mod queue;
 mod sales;
 
 use std::sync::Arc;
@@ -8,7 +10,7 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use sellout_contract::{OrderId, Sale, SaleId, Sku};
+use sellout_contract::{BuyerId, OrderId, Place, Sale, SaleId, Sku, Span};
 use sellout_db::Db;
 use sellout_runtime::{Loader, Writer};
 use tokio_util::sync::CancellationToken;
@@ -30,6 +32,8 @@ pub(crate) struct Shop {
     pub(crate) items: Loader<Sku, ItemRow>,
     pub(crate) orders: Loader<OrderId, OrderRow>,
     pub(crate) sales: Loader<SaleId, Sale>,
+    pub(crate) places: Loader<(SaleId, BuyerId), Place>,
+    pub(crate) hold: Option<Span>,
     pub(crate) waiters: Arc<Waiters>,
     pub(crate) stopping: CancellationToken,
 }
@@ -37,7 +41,12 @@ pub(crate) struct Shop {
 type WithShop = axum::extract::State<Arc<Shop>>;
 
 fn public() -> OpenApiRouter<Arc<Shop>> {
-    OpenApiRouter::new().merge(orders::routes()).merge(sales::routes()).merge(items::routes())
+    OpenApiRouter::new()
+        .merge(orders::routes())
+        .merge(sales::routes())
+        .merge(queue::routes())
+        .merge(payments::routes())
+        .merge(items::routes())
 }
 
 pub fn openapi() -> OpenApi {
@@ -53,6 +62,8 @@ impl IntoResponse for Answer {
         match self {
             Self::Placed(placed) => placed.into_response(),
             Self::Order(order) => Json(order).into_response(),
+            Self::Reported(reported) => Json(reported).into_response(),
+            Self::Refund(refund) => Json(refund).into_response(),
             Self::Sale(sale) => Json(sale).into_response(),
             Self::Gate(lease) => Json(lease).into_response(),
             Self::Probe(id) => Json(id).into_response(),

@@ -54,7 +54,7 @@ async fn place_order(
     Body(cart): Body<Cart>,
 ) -> Result<Answer, Problem> {
     let precheck = shop.stock.precheck(&cart).await;
-    shop.writer.submit(Command::Place(Placement::ordinary(buyer, &key, cart, precheck))).await
+    shop.writer.submit(Command::Place(Placement::ordinary(buyer, &key, cart, precheck, shop.hold))).await
 }
 
 /// List orders
@@ -67,7 +67,7 @@ async fn list_orders(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Order>>, Problem> {
     let (after, limit) = (paging.after()?, paging.limit);
-    if !caller.may_read_every_order() && *filter.buyer.get_or_insert_with(|| caller.id.clone()) != caller.id {
+    if !caller.is_staff() && *filter.buyer.get_or_insert_with(|| caller.id.clone()) != caller.id {
         return Ok(Json(Page { data: Vec::new(), next: None }));
     }
     let orders = shop.db.read(move |tx| store::orders(tx, &filter, after, limit + 1)).await?;
@@ -77,7 +77,7 @@ async fn list_orders(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Wait {
-    /// Answer once the order is paid or cancelled, or after this long: at most `60s`.
+    /// Answer once the order is paid, cancelled or awaits an external payment, or after this long: at most `60s`.
     #[serde(default)]
     #[param(inline, required = false)]
     wait: Span,
@@ -95,18 +95,7 @@ async fn get_order(
     if wait > LONGEST_WAIT {
         return Err(Code::Invalid.because(format!("wait: must be at most {LONGEST_WAIT:?}")).into());
     }
-    let deadline = Instant::now() + wait;
-    let mut watch = shop.waiters.watch(id);
-    loop {
-        let order = shop.order_for(&caller, id).await?;
-        if !order.status.is_pending() || Instant::now() >= deadline || shop.stopping.is_cancelled() {
-            return Ok(Json(order));
-        }
-        tokio::select! {
-            () = watch.settled() => {}
-            () = sleep_until(deadline.min(Instant::now() + LOOK_AGAIN_AFTER)) => {}
-        }
-    }
+    shop.answered_order(&caller, id, wait).await.map(Json)
 }
 
 /// Cancel an unpaid order
@@ -122,7 +111,7 @@ async fn cancel_order(
 
 /// Cancel an order, or refund it if it is paid
 ///
-/// For admins. Its units, money and points go back, and its record stays.
+/// For admins. Its units, money and points go back, and its record stays. An external payment becomes a refund due.
 #[utoipa::path(delete, path = "/api/orders/{id}", tag = "Orders", params(("id" = String, Path)),
     responses((status = 200, description = "The order", body = Order)))]
 async fn undo_order(State(shop): WithShop, Admin(admin): Admin, Named(id): Named<OrderId>) -> Result<Answer, Problem> {
@@ -130,10 +119,25 @@ async fn undo_order(State(shop): WithShop, Admin(admin): Admin, Named(id): Named
 }
 
 impl Shop {
+    /// The order once it waits for no service, or as it stands after `wait`.
+    pub(super) async fn answered_order(&self, caller: &Caller, id: OrderId, wait: Duration) -> Result<Order, Problem> {
+        let (deadline, mut watch) = (Instant::now() + wait, self.waiters.watch(id));
+        loop {
+            let order = self.order_for(caller, id).await?;
+            if order.awaits().is_none() || Instant::now() >= deadline || self.stopping.is_cancelled() {
+                return Ok(order);
+            }
+            tokio::select! {
+                () = watch.settled() => {}
+                () = sleep_until(deadline.min(Instant::now() + LOOK_AGAIN_AFTER)) => {}
+            }
+        }
+    }
+
     /// Another buyer's order looks like one that does not exist.
     async fn order_for(&self, caller: &Caller, id: OrderId) -> Result<Order, Problem> {
         let found = self.orders.load(vec![id]).await?;
-        let visible = found.get(&id).filter(|order| order.buyer == caller.id || caller.may_read_every_order());
+        let visible = found.get(&id).filter(|order| order.buyer == caller.id || caller.is_staff());
         Ok(visible.ok_or_else(|| no_such_order(id))?.clone().into())
     }
 }

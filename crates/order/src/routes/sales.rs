@@ -12,7 +12,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Shop, WithShop};
-use crate::rules::{Answer, Command, SaleAction, no_such_sale};
+use crate::rules::{Answer, Command, DrawKey, SaleAction, no_such_sale};
 use crate::store::{self, SaleRow};
 
 const WAIT_FOR_STOCK: Duration = Duration::from_secs(1);
@@ -66,7 +66,7 @@ async fn put_sale(
     Named(id): Named<SaleId>,
     Body(terms): Body<SaleTerms>,
 ) -> Result<Json<Sale>, Problem> {
-    shop.manage(id.clone(), SaleAction::Put(terms)).await?;
+    shop.manage(id.clone(), SaleAction::Put(terms, DrawKey::random())).await?;
     let deadline = Instant::now() + WAIT_FOR_STOCK;
     loop {
         let sale = shop.sale(&id).await?;

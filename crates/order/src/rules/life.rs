@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use sellout_contract::{BuyerId, Code, Data, Event, EventType, Order, OrderId, Reason, Refusal, Status, Time};
+use sellout_contract::{
+    BuyerId, Caller, Code, Data, Event, EventType, Order, OrderId, Payment, PaymentId, Reason, RefundReason, Refusal,
+    Status, Time,
+};
 use sellout_runtime::Batch;
 
 use super::{State, announce};
-use crate::store::OrderRow;
+use crate::store::{HOLDS, OrderRow};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -14,6 +17,9 @@ pub enum Step {
     DeductionRefused,
     Charged,
     ChargeRefused,
+    Pays(PaymentId),
+    /// Changes nothing unless the hold is over.
+    Expires,
     BuyerCancels(BuyerId),
     AdminCancels(BuyerId),
 }
@@ -35,8 +41,9 @@ pub(super) fn transition(status: Status, step: &Step) -> Result<Move, Refusal> {
     Ok(match (status, step) {
         (Created, Deducted) => Move::To(StockConfirmed, None, EventType::OrderStockConfirmed),
         (Created, DeductionRefused) => cancel(Reason::OutOfStock),
-        (StockConfirmed, Charged) => Move::To(Paid, None, EventType::OrderPaid),
+        (StockConfirmed, Charged | Pays(_)) => Move::To(Paid, None, EventType::OrderPaid),
         (StockConfirmed, ChargeRefused) => cancel(Reason::InsufficientBalance),
+        (StockConfirmed, Expires) => cancel(Reason::Expired),
         (Created | StockConfirmed, BuyerCancels(_)) => cancel(Reason::ByBuyer),
         (Created | StockConfirmed, AdminCancels(_)) => cancel(Reason::ByAdmin),
         (Paid, AdminCancels(_)) => Move::To(Refunded, None, EventType::OrderRefunded),
@@ -45,8 +52,11 @@ pub(super) fn transition(status: Status, step: &Step) -> Result<Move, Refusal> {
         }
         (StockConfirmed | Paid, Deducted) | (Paid, Charged) => Move::Duplicate,
         // A late receipt needs no answer: the ledger that sent it also hears the cancellation, and gives back.
-        (Cancelled | Refunded, _) => Move::Stay,
-        (Created, Charged | ChargeRefused) | (StockConfirmed | Paid, DeductionRefused) | (Paid, ChargeRefused) => {
+        (Cancelled | Refunded, _) | (Created | Paid, Expires) => Move::Stay,
+        (Created, Charged | ChargeRefused)
+        | (Created | Paid, Pays(_))
+        | (StockConfirmed | Paid, DeductionRefused)
+        | (Paid, ChargeRefused) => {
             return Err(Code::WrongState.because(format!("a {status} order cannot have the receipt {step:?}")));
         }
     })
@@ -76,7 +86,7 @@ impl State {
         let is_anothers = |buyer: &BuyerId| matches!(step, Step::BuyerCancels(caller) if caller != buyer);
         let row = self.orders.get(&id).filter(|row| !is_anothers(&row.buyer)).ok_or_else(|| no_such_order(id))?;
         let before = row.status;
-        let (status, reason, kind) = match transition(before, step)? {
+        let (status, reason, kind) = match row.next(step, batch.now)? {
             Move::To(status, reason, kind) => (status, reason, kind),
             unmoved => {
                 if unmoved == Move::Duplicate {
@@ -87,25 +97,75 @@ impl State {
         };
         let row = self.orders.get_mut(&id).ok_or_else(|| no_such_order(id))?;
         (row.status, row.reason) = (status, reason);
-        row.note_time(step, batch.now);
-        let order = announce(kind, row, batch);
-        batch.count(before.into(), -1);
-        batch.count(status.into(), 1);
+        row.note_step(step, batch.now);
+        let (order, payment) = (announce(kind, row, batch), row.payment_id.clone());
+        count_move(&order, Some(before), batch);
         self.move_sale_units(&order, Some(before), batch);
+        if let Some(payment) = payment.filter(|_| status == Status::Refunded) {
+            self.owe_refund(&payment, RefundReason::Refunded, batch);
+        }
         Ok(order)
+    }
+
+    /// Only once, so asking again changes nothing.
+    pub(super) fn extend_hold(
+        &mut self,
+        id: OrderId,
+        caller: &Caller,
+        batch: &mut Batch<'_>,
+    ) -> Result<Arc<Order>, Refusal> {
+        let row = self
+            .orders
+            .get(&id)
+            .filter(|row| row.buyer == caller.id || caller.is_staff())
+            .ok_or_else(|| no_such_order(id))?;
+        let running =
+            row.pay_by.zip(row.hold).filter(|(pay_by, _)| row.status == Status::StockConfirmed && batch.now < *pay_by);
+        let (pay_by, hold) =
+            running.ok_or_else(|| Code::WrongState.because("the order is not on hold for a payment, or no longer"))?;
+        if row.extended_at.is_some() {
+            return Ok(Arc::new(row.clone().into()));
+        }
+        let row = self.orders.get_mut(&id).ok_or_else(|| no_such_order(id))?;
+        (row.pay_by, row.extended_at) = (Some(pay_by.after(hold.0)), Some(batch.now));
+        Ok(announce(EventType::OrderHoldExtended, row, batch))
+    }
+}
+
+/// Follows an order from `before` to its present status, in the running counts.
+pub(super) fn count_move(order: &Order, before: Option<Status>, batch: &mut Batch<'_>) {
+    for (status, change) in before.map(|before| (before, -1)).into_iter().chain([(order.status, 1)]) {
+        batch.count(status.into(), change);
+        if status == Status::StockConfirmed && order.payment == Payment::External {
+            batch.count(HOLDS, change);
+        }
     }
 }
 
 impl OrderRow {
-    /// Keeps when, and on whose word, it reached its status.
-    fn note_time(&mut self, step: &Step, now: Time) {
+    fn next(&self, step: &Step, now: Time) -> Result<Move, Refusal> {
+        match step {
+            Step::Expires if self.pay_by.is_none_or(|pay_by| now < pay_by) => Ok(Move::Stay),
+            Step::Charged | Step::ChargeRefused if self.payment == Payment::External => {
+                Err(Code::WrongState.because("the order is not paid from the balance"))
+            }
+            _ => transition(self.status, step),
+        }
+    }
+
+    /// Keeps when, and on whose word, it reached its status. A hold is counted from when the stock is secured.
+    fn note_step(&mut self, step: &Step, now: Time) {
         match self.status {
-            Status::Created | Status::StockConfirmed => self.confirmed_at = Some(now),
+            Status::Created | Status::StockConfirmed => {
+                (self.confirmed_at, self.pay_by) = (Some(now), self.hold.map(|hold| now.after(hold.0)))
+            }
             Status::Paid => self.paid_at = Some(now),
             Status::Cancelled | Status::Refunded => self.undone_at = Some(now),
         }
-        if let Step::BuyerCancels(person) | Step::AdminCancels(person) = step {
-            self.undone_by = Some(person.clone());
+        match step {
+            Step::BuyerCancels(person) | Step::AdminCancels(person) => self.undone_by = Some(person.clone()),
+            Step::Pays(payment) => self.payment_id = Some(payment.clone()),
+            _ => {}
         }
     }
 }

@@ -2,19 +2,23 @@
 //!
 //! A rule checks first and changes last, so a refusal leaves nothing behind.
 
+mod draw;
 mod gate;
 mod life;
+mod payment;
 mod place;
 mod probe;
+mod queue;
 mod sale;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::sync::Arc;
 
 use sellout_contract::{
-    Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, Precheck, Probe, ProbeId, Refusal, Resend, Sale,
-    SaleId, Sku,
+    BuyerId, Caller, Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, PaymentId, PaymentReport, Precheck,
+    Probe, ProbeId, RefundDue, Refusal, Resend, Sale, SaleId, Sku,
 };
 use sellout_db::Rows;
 use sellout_runtime::Batch;
@@ -22,18 +26,31 @@ use sellout_runtime::web::Idempotent;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+pub use self::draw::DrawKey;
+pub(crate) use self::draw::FIRST_LATE;
 pub use self::life::Step;
+pub(crate) use self::life::no_such_order;
+pub use self::payment::Reported;
 pub use self::place::Placement;
+pub use self::queue::Joining;
+pub(crate) use self::queue::not_in_queue;
 pub use self::sale::SaleAction;
 pub(crate) use self::sale::no_such_sale;
-use crate::store::{Allowance, ItemRow, OrderKey, OrderRow, ProbeAnswer, SaleItemRow, SaleRow};
-
-pub(crate) use self::life::no_such_order;
+pub(crate) use self::turns::TURNS_PER_BATCH;
+use crate::store::{
+    Allowance, ItemRow, OrderKey, OrderRow, PaymentRow, PlaceRow, ProbeAnswer, SaleItemRow, SaleRow, WishRow,
+};
 
 #[derive(Debug)]
 pub enum Command {
     Place(Placement),
     Advance(OrderId, Step),
+    ExtendHold(OrderId, Caller),
+    /// With who reports it.
+    TakePayment(OrderId, PaymentReport, BuyerId),
+    FinishRefund(PaymentId, BuyerId),
+    Join(Joining),
+    Leave(SaleId, BuyerId),
     /// Publishes the order again as it stands.
     Resend(OrderId),
     Sale(SaleId, SaleAction),
@@ -47,6 +64,8 @@ pub enum Command {
 pub enum Answer {
     Placed(Idempotent<PlacedOrder>),
     Order(Arc<Order>),
+    Reported(Reported),
+    Refund(Box<RefundDue>),
     Sale(Box<Sale>),
     Gate(Option<Box<GateLease>>),
     Probe(ProbeId),
@@ -72,6 +91,9 @@ pub(crate) struct State {
     pub(crate) allowances: Rows<Allowance>,
     pub(crate) orders: Rows<OrderRow>,
     pub(crate) keys: Rows<OrderKey>,
+    pub(crate) payments: Rows<PaymentRow>,
+    pub(crate) places: Rows<PlaceRow>,
+    pub(crate) wishes: Rows<WishRow>,
     pub(crate) probe_answers: Rows<ProbeAnswer>,
 }
 
@@ -107,6 +129,15 @@ impl State {
         match command {
             Command::Place(placement) => self.place(placement, batch).map(Answer::Placed),
             Command::Advance(order, step) => self.advance(*order, step, batch).map(Answer::Order),
+            Command::ExtendHold(order, caller) => self.extend_hold(*order, caller, batch).map(Answer::Order),
+            Command::TakePayment(order, report, by) => {
+                self.take_payment(*order, report, by, batch).map(Answer::Reported)
+            }
+            Command::FinishRefund(payment, by) => {
+                self.finish_refund(payment, by, batch).map(|due| Answer::Refund(due.into()))
+            }
+            Command::Join(joining) => self.join(joining, batch.now).map(|()| Answer::Done),
+            Command::Leave(sale, buyer) => self.leave(sale, buyer, batch.now).map(|()| Answer::Done),
             Command::Resend(order) => self.resend(*order, batch).map(Answer::Order),
             Command::Sale(id, action) => self.manage_sale(id, action, batch).map(|sale| Answer::Sale(sale.into())),
             Command::LeaseGate(sale) => Ok(Answer::Gate(self.lease_gate(sale, batch).map(Box::new))),

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use sellout_contract::limits::MAX_AMOUNT;
 use sellout_contract::{
-    BuyerId, Cart, CartLine, Code, EventType, IdempotencyKey, Line, Money, Payment, Precheck, Refusal, SaleId,
-    SaleItem, Sku, Status, Time,
+    BuyerId, Cart, CartLine, Code, EventType, IdempotencyKey, Line, Money, Payment, PlaceState, Precheck, Refusal,
+    SaleId, SaleItem, Sku, Span, Status, Time,
 };
 use sellout_db::Json;
 use sellout_runtime::Batch;
 use sellout_runtime::web::Idempotent;
 
+use super::life::count_move;
 use super::{PlacedOrder, State, announce, no_such_sale};
 use crate::store::{OrderKey, OrderRow, SaleRow};
 
@@ -26,17 +27,25 @@ pub struct Placement {
     fingerprint: i64,
     /// What stock said of an ordinary order. Even its "no" comes here, because a repeat must still find its order.
     precheck: Option<Result<Precheck, Refusal>>,
+    /// For an ordinary order that is paid externally.
+    hold: Option<Span>,
 }
 
 impl Placement {
-    pub fn ordinary(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, precheck: Result<Precheck, Refusal>) -> Self {
+    pub fn ordinary(
+        buyer: BuyerId,
+        key: &IdempotencyKey,
+        cart: Cart,
+        precheck: Result<Precheck, Refusal>,
+        hold: Option<Span>,
+    ) -> Self {
         let fingerprint = cart.fingerprint(key, None);
-        Self { buyer, sale: None, cart, key_hash: key.hash(), fingerprint, precheck: Some(precheck) }
+        Self { buyer, sale: None, cart, key_hash: key.hash(), fingerprint, precheck: Some(precheck), hold }
     }
 
     pub fn in_sale(buyer: BuyerId, key: &IdempotencyKey, cart: Cart, sale: SaleId) -> Self {
         let fingerprint = cart.fingerprint(key, Some(&sale));
-        Self { buyer, sale: Some(sale), cart, key_hash: key.hash(), fingerprint, precheck: None }
+        Self { buyer, sale: Some(sale), cart, key_hash: key.hash(), fingerprint, precheck: None, hold: None }
     }
 
     /// The hash is made negative, which keeps it apart from the lots in the same column.
@@ -50,7 +59,7 @@ struct Deal {
     lines: Vec<Line>,
     total: Money,
     status: Status,
-    payment: Payment,
+    hold: Option<Span>,
 }
 
 impl State {
@@ -63,11 +72,11 @@ impl State {
         if let Some(key) = self.keys.get(&placement.key()) {
             return self.replay(key, placement);
         }
-        let Deal { lines, total, status, payment } = match &placement.sale {
+        let Deal { lines, total, status, hold } = match &placement.sale {
             Some(sale) => {
                 self.sale_deal(self.sales.get(sale).ok_or_else(|| no_such_sale(sale))?, placement, batch.now)?
             }
-            None => self.ordinary_deal(&placement.cart)?,
+            None => self.ordinary_deal(placement)?,
         };
         let order = OrderRow {
             precheck: placement.precheck.clone().transpose()?,
@@ -78,9 +87,13 @@ impl State {
             sale: placement.sale.clone(),
             units: placement.cart.units(),
             total,
-            payment,
+            payment: if hold.is_some() { Payment::External } else { Payment::Balance },
             fingerprint: placement.fingerprint,
             created_at: batch.now,
+            hold,
+            pay_by: hold.filter(|_| status == Status::StockConfirmed).map(|hold| batch.now.after(hold.0)),
+            payment_id: None,
+            extended_at: None,
             confirmed_at: None,
             paid_at: None,
             undone_at: None,
@@ -90,9 +103,14 @@ impl State {
             metadata: placement.cart.metadata.clone(),
         };
         let placed = PlacedOrder { order: announce(EventType::OrderCreated, &order, batch), precheck: order.precheck };
-        batch.count(status.into(), 1);
+        count_move(&placed.order, None, batch);
+        if let Some(sale) = &placement.sale {
+            self.forget_gate(sale);
+            if self.sales.get(sale).is_some_and(|sale| sale.turn.is_some()) {
+                self.end_turn(sale, &placement.buyer, PlaceState::Ordered);
+            }
+        }
         self.move_sale_units(&placed.order, None, batch);
-        placement.sale.iter().for_each(|sale| self.forget_gate(sale));
         let (buyer, used) = placement.key();
         self.keys.put(OrderKey { buyer, used, order_id: order.id });
         self.orders.put(order);
@@ -108,9 +126,9 @@ impl State {
         })
     }
 
-    fn ordinary_deal(&self, cart: &Cart) -> Result<Deal, Refusal> {
-        let (lines, total) = priced(cart, "the catalogue", |sku| Some(self.items.get(sku)?.price))?;
-        Ok(Deal { lines, total, status: Status::Created, payment: Payment::Balance })
+    fn ordinary_deal(&self, placement: &Placement) -> Result<Deal, Refusal> {
+        let (lines, total) = priced(&placement.cart, "the catalogue", |sku| Some(self.items.get(sku)?.price))?;
+        Ok(Deal { lines, total, status: Status::Created, hold: placement.hold })
     }
 
     /// Refusals that trying again cannot mend come first, so that `all_held` is only said to someone who could win.
@@ -118,20 +136,28 @@ impl State {
         sale.state(now).refusal().map_or(Ok(()), Err)?;
         let price = |sku: &Sku| Some(self.sale_items.get(&(sale.lot, sku.clone()))?.price);
         let (lines, total) = priced(&placement.cart, "this sale", price)?;
-        self.check_allowance(sale, placement)?;
-        self.check_units(sale, &placement.cart)?;
+        self.check_allowance(sale, &placement.buyer, placement.cart.units())?;
+        match sale.turn {
+            Some(_) => self.check_turn(sale, &placement.buyer, &placement.cart, now)?,
+            None => self.check_units(sale, &placement.cart)?,
+        }
         sale.check_gate(now)?;
-        Ok(Deal { lines, total, status: Status::StockConfirmed, payment: sale.payment })
+        Ok(Deal {
+            lines,
+            total,
+            status: Status::StockConfirmed,
+            hold: (sale.payment == Payment::External).then_some(sale.hold),
+        })
     }
 
-    fn check_allowance(&self, sale: &SaleRow, placement: &Placement) -> Result<(), Refusal> {
-        let used = self.allowances.get(&(placement.buyer.clone(), sale.lot));
+    pub(super) fn check_allowance(&self, sale: &SaleRow, buyer: &BuyerId, units: i64) -> Result<(), Refusal> {
+        let used = self.allowances.get(&(buyer.clone(), sale.lot));
         if used.is_some_and(|used| used.left_unpaid >= MAX_LEFT_UNPAID) {
             return Err(
                 Code::LimitReached.because(format!("you have left {MAX_LEFT_UNPAID} orders in this sale unpaid"))
             );
         }
-        if used.map_or(0, |used| used.units) + placement.cart.units() > sale.per_buyer {
+        if used.map_or(0, |used| used.units) + units > sale.per_buyer {
             return Err(
                 Code::LimitReached.because(format!("this sale has a limit of {} for each buyer", sale.per_buyer))
             );
@@ -139,11 +165,11 @@ impl State {
         Ok(())
     }
 
-    fn check_units(&self, sale: &SaleRow, cart: &Cart) -> Result<(), Refusal> {
+    pub(super) fn check_units(&self, sale: &SaleRow, cart: &Cart) -> Result<(), Refusal> {
         let mut verdict = Ok(());
         for item in cart.lines.iter().filter_map(|line| self.sale_items.get(&(sale.lot, line.sku.clone()))) {
             let wanted = cart.units_of(&item.sku);
-            if wanted > item.remaining + item.held {
+            if wanted > item.remaining + item.promised + item.held {
                 return Err(SaleItem::sold_out(&item.sku));
             }
             if wanted > item.remaining {

@@ -32,8 +32,16 @@ impl State {
     /// Only for a transaction that will be undone.
     pub(crate) fn pretend_open(&mut self, batch: &Batch<'_>) {
         for sale in Vec::from_iter(self.sales.iter().cloned()) {
-            let (starts_at, ends_at, gated_until) = (batch.now, None, None);
-            self.sales.put(SaleRow { phase: Phase::Ready, paused: false, starts_at, ends_at, gated_until, ..sale });
+            let (starts_at, ends_at, gated_until, turn) = (batch.now, None, None, None);
+            self.sales.put(SaleRow {
+                phase: Phase::Ready,
+                paused_at: None,
+                turn,
+                starts_at,
+                ends_at,
+                gated_until,
+                ..sale
+            });
         }
     }
 }

@@ -3,21 +3,25 @@
 use std::sync::Arc;
 
 use sellout_contract::{
-    Code, Data, Event, EventType, LotId, Order, Reason, Refusal, Sale, SaleId, SaleItemTerms, SaleTerms, Status, Time,
+    Code, Data, Event, EventType, LotId, Order, Reason, Refusal, Sale, SaleId, SaleItemTerms, SaleTerms, Span, Status,
+    Time,
 };
 use sellout_runtime::Batch;
 
-use super::State;
+use super::{DrawKey, State};
 use crate::store::{Allowance, Phase, SaleItemRow, SaleRow};
 
 #[derive(Clone, Debug)]
 pub enum SaleAction {
-    Put(SaleTerms),
+    /// The key is used only if the sale gains a queue.
+    Put(SaleTerms, DrawKey),
     Pause,
     Resume,
     End,
     /// Needs no rule of its own: every batch first ends the overdue sales that it has loaded.
     EndIfDue,
+    /// Has the batch end with a look at the queue.
+    AdvanceQueue,
     /// Tells stock again how the sale stands.
     Resend,
     StockAnswered {
@@ -41,14 +45,19 @@ impl State {
         use SaleAction::*;
 
         match (self.sales.get(id).cloned(), action) {
-            (None | Some(SaleRow { phase: Rejected, .. }), Put(terms)) => self.create_sale(id, terms, batch)?,
+            (None | Some(SaleRow { phase: Rejected, .. }), Put(terms, key)) => {
+                self.create_sale(id, terms, key, batch)?
+            }
             (None, _) => {}
-            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms)) => self.amend_sale(sale, terms)?,
+            (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms, key)) => {
+                self.amend_sale(sale, terms, key)?
+            }
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Pause) => {
-                self.sales.put(SaleRow { paused: true, ..sale })
+                self.sales.put(SaleRow { paused_at: sale.paused_at.or(Some(batch.now)), ..sale })
             }
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Resume) => {
-                self.sales.put(SaleRow { paused: false, ..sale })
+                let paused_for = Span(sale.paused_for.0 + batch.now.since(sale.paused_at.unwrap_or(batch.now)));
+                self.sales.put(SaleRow { paused_at: None, paused_for, ..sale });
             }
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), End) => self.end_sale(sale, batch),
             (Some(sale), &StockAnswered { lot, granted }) if sale.phase == Preparing && sale.lot == lot => {
@@ -60,8 +69,9 @@ impl State {
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Resend) => {
                 self.announce_lot(EventType::SaleCreated, &sale, batch)
             }
+            (Some(sale), AdvanceQueue) => self.sales.put(SaleRow { turns_due: true, ..sale }),
             (Some(_), Resend | StockAnswered { .. } | EndIfDue) | (Some(SaleRow { phase: Ended, .. }), End) => {}
-            (Some(sale), Put(_) | Pause | Resume | End) => {
+            (Some(sale), Put(..) | Pause | Resume | End) => {
                 return Err(Code::WrongState.because(format!("the sale is {}", sale.state(batch.now))));
             }
         }
@@ -91,31 +101,67 @@ impl State {
         }
         if sale.phase == Phase::Ended && order.status.is_undone() {
             self.announce_lot(EventType::SaleReleased, sale, batch);
+        } else if sale.waiting > 0 && order.status.is_undone() {
+            self.sales.put(SaleRow { turns_due: true, ..sale.clone() });
         }
     }
 
-    fn create_sale(&mut self, id: &SaleId, terms: &SaleTerms, batch: &mut Batch<'_>) -> Result<(), Refusal> {
+    fn create_sale(
+        &mut self,
+        id: &SaleId,
+        terms: &SaleTerms,
+        key: &DrawKey,
+        batch: &mut Batch<'_>,
+    ) -> Result<(), Refusal> {
         let starts_at = terms.starts_at.unwrap_or(batch.now);
         self.check_terms(terms, starts_at)?;
 
-        let SaleTerms { per_buyer, ends_at, .. } = *terms;
-        let (lot, payment) = (batch.serials.next(batch.now), terms.payment.unwrap_or_default());
+        let lot = batch.serials.next(batch.now);
         for (SaleItemTerms { sku, price, quantity }, place) in terms.items.iter().cloned().zip(0..) {
-            let (remaining, held, sold, released) = (quantity, 0, 0, 0);
-            self.sale_items.put(SaleItemRow { lot, sku, place, price, quantity, remaining, held, sold, released });
+            let (remaining, [promised, held, sold, released]) = (quantity, [0; 4]);
+            self.sale_items.put(SaleItemRow {
+                lot,
+                sku,
+                place,
+                price,
+                quantity,
+                remaining,
+                promised,
+                held,
+                sold,
+                released,
+            });
         }
         // The gate of a sale that was rejected may still be in use.
         let (gated_until, buyers_version) =
             self.sales.get(id).map_or((None, None), |old| (old.gated_until, old.buyers_version));
-        let (id, phase, paused) = (id.clone(), Phase::Preparing, false);
-        let sale =
-            SaleRow { id, lot, phase, paused, per_buyer, starts_at, ends_at, payment, gated_until, buyers_version };
+        let turn = terms.queue.as_ref().map(|queue| queue.turn);
+        let sale = SaleRow {
+            id: id.clone(),
+            lot,
+            phase: Phase::Preparing,
+            paused_at: None,
+            paused_for: Span::default(),
+            per_buyer: terms.per_buyer,
+            starts_at,
+            ends_at: terms.ends_at,
+            payment: terms.payment.unwrap_or_default(),
+            hold: terms.hold,
+            turn,
+            draw_key: turn.map(|_| key.clone()),
+            is_drawn: false,
+            waiting: 0,
+            late: 0,
+            turns_due: false,
+            gated_until,
+            buyers_version,
+        };
         self.announce_lot(EventType::SaleCreated, &sale, batch);
         self.sales.put(sale);
         Ok(())
     }
 
-    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms) -> Result<(), Refusal> {
+    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms, key: &DrawKey) -> Result<(), Refusal> {
         // A change of price that leaves the start out must not launch the sale.
         let starts_at = terms.starts_at.unwrap_or(sale.starts_at);
         self.check_terms(terms, starts_at)?;
@@ -125,14 +171,19 @@ impl State {
         if sale.items(&self.sale_items).len() != terms.items.len() || !terms.items.iter().all(is_set_aside) {
             return Err(Code::WrongState.because("a sale's SKUs and quantities are fixed once they are set aside"));
         }
+        let turn = terms.queue.as_ref().map(|queue| queue.turn);
+        if turn.is_none() && (sale.waiting > 0 || sale.is_drawn) {
+            return Err(Code::WrongState.because("queue: is needed, because buyers have joined it"));
+        }
 
         for (wanted, place) in terms.items.iter().zip(0..) {
             if let Some(item) = self.sale_items.get_mut(&(sale.lot, wanted.sku.clone())) {
                 (item.price, item.place) = (wanted.price, place);
             }
         }
-        let SaleTerms { per_buyer, ends_at, .. } = *terms;
-        self.sales.put(SaleRow { per_buyer, starts_at, ends_at, payment: terms.payment.unwrap_or_default(), ..sale });
+        let (&SaleTerms { per_buyer, ends_at, hold, .. }, payment) = (terms, terms.payment.unwrap_or_default());
+        let draw_key = turn.map(|_| sale.draw_key.clone().unwrap_or_else(|| key.clone()));
+        self.sales.put(SaleRow { per_buyer, starts_at, ends_at, payment, hold, turn, draw_key, ..sale });
         Ok(())
     }
 
@@ -155,7 +206,12 @@ impl State {
         let sale = SaleRow { phase: Phase::Ended, ..sale };
         let items: Vec<_> = sale.items(&self.sale_items).into_iter().cloned().collect();
         for item in items {
-            self.sale_items.put(SaleItemRow { remaining: 0, released: item.released + item.remaining, ..item });
+            self.sale_items.put(SaleItemRow {
+                remaining: 0,
+                promised: 0,
+                released: item.released + item.remaining + item.promised,
+                ..item
+            });
         }
         self.announce_lot(EventType::SaleReleased, &sale, batch);
         self.sales.put(sale);

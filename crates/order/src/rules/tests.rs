@@ -1,3 +1,5 @@
+mod queue;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sellout_contract::{Code, LotId, Reason, SaleState, Serials, Status, Time};
@@ -95,7 +97,7 @@ fn put(mut terms: Value) -> SaleAction {
     if terms["items"].is_null() {
         terms["items"] = json!([{"sku": "a", "price": 50, "quantity": 2}, {"sku": "b", "price": 50, "quantity": 3}]);
     }
-    SaleAction::Put(from(terms))
+    SaleAction::Put(from(terms), [7; 32].into())
 }
 
 #[test]
@@ -144,7 +146,7 @@ fn an_ordinary_order_is_priced_from_the_catalogue() {
     ] {
         let mut shop = Shop::new();
         shop.run(Command::PutItem(parse("dear"), from(json!({"name": "Dear", "price": (1i64 << 53) - 1})))).unwrap();
-        let placed = shop.place(Placement::ordinary(parse("ann"), &parse("k"), from(cart.clone()), precheck));
+        let placed = shop.place(Placement::ordinary(parse("ann"), &parse("k"), from(cart.clone()), precheck, None));
         assert_eq!(placed.map(|order| order.total.minor_units()), expected, "{cart}");
         assert_eq!((shop.events.len(), shop.state.keys.iter().count()), if expected.is_ok() { (1, 1) } else { (0, 0) });
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sellout_contract::{Finding, Money, OrderId, OrderRange, SaleId, Service, Sku, Status};
-use sellout_db::{Result, Tx};
+use sellout_contract::{Finding, Money, OrderId, OrderRange, Payment, PlaceState, SaleId, Service, Sku, Status};
+use sellout_db::{Result, Rows, Tx};
 use sellout_runtime::stored_counts;
 
-use super::{OrderRow, Phase, orders_in, sale_views, sales};
+use super::{HOLDS, OrderRow, Phase, WishRow, orders_in, sale_views, sales};
 
 const ORDERS_PER_READ: i64 = 2000;
 const CHECKSUM_MODULUS: i64 = 1_000_000_007;
@@ -17,6 +17,7 @@ struct Recount {
     by_status: BTreeMap<String, i64>,
     /// Units held and units sold.
     by_sale_item: BTreeMap<(SaleId, Sku), (i64, i64)>,
+    orders: i64,
     /// A checksum of the orders' ids, which their keys have to match.
     id_sum: i64,
     findings: Vec<Finding>,
@@ -32,7 +33,9 @@ pub(crate) fn check(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
     }
     recount.compare_keys(tx)?;
     recount.compare_statuses(tx)?;
+    recount.compare_queues(tx)?;
     recount.compare_sales(tx)?;
+    recount.compare_payments(tx)?;
     recount.compare_allowances(tx)?;
     Ok(recount.findings)
 }
@@ -49,8 +52,12 @@ impl Recount {
                 format!("has lines that do not add up to {} units and a total of {}", order.units, order.total),
             );
         }
+        self.orders += 1;
         self.id_sum += order.id.serial() % CHECKSUM_MODULUS;
         *self.by_status.entry(order.status.to_string()).or_default() += 1;
+        if order.status == Status::StockConfirmed && order.payment == Payment::External {
+            *self.by_status.entry(HOLDS.to_owned()).or_default() += 1;
+        }
         let Some(sale) = order.sale.as_ref().filter(|_| !order.status.is_undone()) else { return };
         for line in lines {
             let (held, sold) = self.by_sale_item.entry((sale.clone(), line.sku.clone())).or_default();
@@ -67,7 +74,7 @@ impl Recount {
         const SUMS: &str =
             "SELECT COUNT(*), CAST(COALESCE(SUM(order_id % ?), 0) AS BIGINT) FROM {buyer_usage} WHERE used < 0";
         // Pairing them up means sorting both, so it is only done to name what the sums show to be wrong.
-        if tx.query(SUMS, &[&CHECKSUM_MODULUS])?.pop() != Some((self.by_status.values().sum::<i64>(), self.id_sum)) {
+        if tx.query(SUMS, &[&CHECKSUM_MODULUS])?.pop() != Some((self.orders, self.id_sum)) {
             for (id, keys) in tx.query::<(OrderId, i64)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
                 let detail = if keys == 1 {
                     "has an idempotency key, but no order"
@@ -92,6 +99,52 @@ impl Recount {
         Ok(())
     }
 
+    /// Open turns hold units too, so this comes before the sales are compared.
+    fn compare_queues(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        const PLACES: &str = "SELECT wish, state, COUNT(*) FROM {queue_places} WHERE lot = ? GROUP BY wish, state";
+        for sale in
+            sales(tx, None, i64::MAX)?.into_iter().filter(|sale| sale.turn.is_some() && sale.phase != Phase::Ended)
+        {
+            let (wishes, mut waiting): (Rows<WishRow>, _) = (tx.find([sale.lot])?, BTreeMap::new());
+            for (wish, state, places) in tx.query::<(i64, PlaceState, i64)>(PLACES, &[&sale.lot])? {
+                waiting.extend((state == PlaceState::Waiting).then_some((wish, places)));
+                let promised = wishes.get(&(sale.lot, wish)).filter(|_| state == PlaceState::Admitted);
+                for line in promised.iter().flat_map(|wish| &wish.lines.0) {
+                    self.by_sale_item.entry((sale.id.clone(), line.sku.clone())).or_default().0 +=
+                        places * line.quantity;
+                }
+            }
+            let counted =
+                wishes.iter().map(|wish| (wish.wish, wish.early + wish.late)).filter(|(_, count)| *count != 0);
+            if sale.waiting != waiting.values().sum::<i64>() || !counted.eq(waiting) {
+                self.find(sale.id, "has counts of waiting buyers that do not match its queue".to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// Each payment has paid its order and stands, or is due back. Each order that the shop was paid for has its payment.
+    fn compare_payments(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        const UNEXPLAINED: &str = "
+            SELECT p.id, p.order_id FROM {payments} p LEFT JOIN {orders} o ON o.id = p.order_id
+            WHERE o.id IS NULL OR CASE
+                WHEN p.outcome = 'applied' THEN
+                    COALESCE(o.payment_id, '') <> p.id OR o.total <> p.amount
+                    OR o.status <> CASE WHEN p.refund_due_at IS NULL THEN 'PAID' ELSE 'REFUNDED' END
+                ELSE p.refund_due_at IS NULL OR p.refund_reason IS NULL OR COALESCE(o.payment_id, '') = p.id
+            END LIMIT ?";
+        const UNPAID: &str = "
+            SELECT o.id FROM {orders} o LEFT JOIN {payments} p ON p.id = o.payment_id AND p.order_id = o.id
+            WHERE o.payment = 'external' AND o.status IN ('PAID', 'REFUNDED') AND p.id IS NULL LIMIT ?";
+        for (payment, order) in tx.query::<(String, OrderId)>(UNEXPLAINED, &[&(MAX_FINDINGS as i64)])? {
+            self.find(order, format!("does not account for the payment {payment:?}, and no refund does"));
+        }
+        for (order,) in tx.query::<(OrderId,)>(UNPAID, &[&(MAX_FINDINGS as i64)])? {
+            self.find(order, "was paid, but has no payment".to_owned());
+        }
+        Ok(())
+    }
+
     fn compare_sales(&mut self, tx: &mut Tx<'_>) -> Result<()> {
         let sales = sales(tx, None, i64::MAX)?;
         for (sale, row) in sale_views(tx, &sales)?.into_iter().zip(&sales) {
@@ -104,7 +157,7 @@ impl Recount {
                 let (held, sold) = self.by_sale_item.remove(&(sale.id.clone(), item.sku.clone())).unwrap_or_default();
                 if (held, sold) != (item.held, item.sold) {
                     let counted = format!("counts {} held and {} sold of {:?}", item.held, item.sold, item.sku);
-                    self.find(&sale.id, format!("{counted}, but its orders have {held} and {sold}"));
+                    self.find(&sale.id, format!("{counted}, but its orders and turns have {held} and {sold}"));
                 }
             }
         }

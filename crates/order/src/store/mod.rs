@@ -1,9 +1,13 @@
 mod batch;
 mod check;
+mod payments;
 mod queries;
+mod queue;
 mod tables;
 
 pub(crate) use self::batch::{load, save};
 pub(crate) use self::check::check;
+pub(crate) use self::payments::*;
 pub(crate) use self::queries::*;
+pub(crate) use self::queue::*;
 pub(crate) use self::tables::*;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sellout_contract::{
-    BuyerId, OrderId, OrderRange, OrdersWaiting, Resend, Sale, SaleId, SaleLot, Service, Sku, Status, Time,
+    BuyerId, OrderId, OrderRange, OrdersWaiting, Payment, Resend, Sale, SaleId, SaleLot, Service, Sku, Status, Time,
 };
 use sellout_db::{Column, Result, Rows, Tx};
 use sellout_runtime::stored_counts;
@@ -13,6 +13,14 @@ use utoipa::{IntoParams, ToSchema};
 use super::{ItemRow, OrderRow, SaleItemRow, SaleRow};
 
 const SALES_PER_READ: i64 = 100;
+/// The count of the orders that wait for an external payment, which are also counted as `STOCK_CONFIRMED`.
+pub(crate) const HOLDS: &str = "holds";
+/// The orders that wait for a service's answer.
+const UNANSWERED: [(Service, Status, Payment); 3] = [
+    (Service::Stock, Status::Created, Payment::Balance),
+    (Service::Stock, Status::Created, Payment::External),
+    (Service::Account, Status::StockConfirmed, Payment::Balance),
+];
 
 #[derive(Debug, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -57,9 +65,21 @@ pub(crate) fn orders(
         conditions
             .push((if by_status || filter.buyer.is_some() { "COALESCE(sale, '') = ?" } else { "sale = ?" }, sale));
     }
-    let (conditions, mut params): (Vec<_>, Vec<_>) = conditions.into_iter().unzip();
-    params.push(&limit);
-    tx.select(&format!("WHERE {} ORDER BY id {direction} LIMIT ?", conditions.join(" AND ")), &params)
+    // A status's index is in the order of ids only within each kind of payment.
+    let mut found = Vec::new();
+    for payment in if by_status { &[Some(Payment::Balance), Some(Payment::External)][..] } else { &[None] } {
+        let of_kind = payment.iter().map(|payment| ("payment = ?", payment as &dyn Column));
+        let (conditions, mut params): (Vec<_>, Vec<_>) = conditions.iter().copied().chain(of_kind).unzip();
+        params.push(&limit);
+        found.extend(tx.select::<OrderRow>(
+            &format!("WHERE {} ORDER BY id {direction} LIMIT ?", conditions.join(" AND ")),
+            &params,
+        )?);
+    }
+    found
+        .sort_unstable_by_key(|order| if filter.sort == Sort::Oldest { order.id.serial() } else { -order.id.serial() });
+    found.truncate(limit as usize);
+    Ok(found)
 }
 
 pub(crate) fn orders_in(tx: &mut Tx<'_>, OrderRange { after, through, limit }: OrderRange) -> Result<Vec<OrderRow>> {
@@ -106,14 +126,15 @@ fn with_items<T>(
     Ok(sales.iter().map(|sale| join(sale, &by_lot.remove(&sale.lot).into_iter().flatten().collect())).collect())
 }
 
-/// Unpaid orders after `after` and sales that are preparing, whose ids were made before `serial`.
+/// Unanswered orders after `after` and sales that are preparing, whose ids were made before `serial`.
 pub(crate) fn waiting_since(tx: &mut Tx<'_>, serial: i64, after: OrderId, limit: i64) -> Result<Resend> {
-    const ORDERS: &str =
-        "SELECT id FROM {orders} WHERE status <> 'PAID' AND status = ? AND id > ? AND id < ? ORDER BY id LIMIT ?";
+    const ORDERS: &str = "SELECT id FROM {orders} WHERE status <> 'PAID' AND status = ? AND payment = ? AND id > ? AND id < ? ORDER BY id LIMIT ?";
     const SALES: &str = "SELECT id FROM {sales} WHERE phase = 'preparing' AND lot < ? LIMIT ?";
     let mut orders = Vec::new();
-    for status in [Status::Created, Status::StockConfirmed] {
-        orders.extend(tx.query::<(OrderId,)>(ORDERS, &[&status, &after, &serial, &limit])?.into_iter().map(|(id,)| id));
+    for (_, status, payment) in UNANSWERED {
+        orders.extend(
+            tx.query::<(OrderId,)>(ORDERS, &[&status, &payment, &after, &serial, &limit])?.into_iter().map(|(id,)| id),
+        );
     }
     orders.sort_unstable();
     orders.truncate(limit as usize);
@@ -136,11 +157,20 @@ pub(crate) fn buyers_of(tx: &mut Tx<'_>, sale: &SaleId) -> Result<Vec<BuyerId>> 
 }
 
 pub(crate) fn orders_waiting(tx: &mut Tx<'_>) -> Result<Vec<OrdersWaiting>> {
-    const OLDEST: &str = "SELECT created_at FROM {orders} WHERE status <> 'PAID' AND status = ? ORDER BY id LIMIT 1";
+    const OLDEST: &str =
+        "SELECT created_at FROM {orders} WHERE status <> 'PAID' AND status = ? AND payment = ? ORDER BY id LIMIT 1";
     let counts = stored_counts(tx)?;
-    let waiting = |(receiver, status): (Service, Status)| {
-        let since = tx.query(OLDEST, &[&status])?.pop().map(|(since,)| since);
-        Ok(OrdersWaiting { receiver, count: counts.get(<&str>::from(status)).copied().unwrap_or(0), since })
+    let count = |name: &str| counts.get(name).copied().unwrap_or(0);
+    let counted = [
+        (Service::Stock, count(Status::Created.into())),
+        (Service::Account, count(Status::StockConfirmed.into()) - count(HOLDS)),
+    ];
+    let waiting = |(receiver, count)| {
+        let mut oldest = Vec::new();
+        for (_, status, payment) in UNANSWERED.iter().filter(|(service, ..)| *service == receiver) {
+            oldest.extend(tx.query::<(Time,)>(OLDEST, &[status, payment])?);
+        }
+        Ok(OrdersWaiting { receiver, count, since: oldest.into_iter().min().map(|(since,)| since) })
     };
-    [(Service::Stock, Status::Created), (Service::Account, Status::StockConfirmed)].into_iter().map(waiting).collect()
+    counted.into_iter().map(waiting).collect()
 }

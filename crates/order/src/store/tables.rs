@@ -1,9 +1,12 @@
 use sellout_contract::{
-    BuyerId, ItemName, Line, Lot, LotId, LotItem, Metadata, Money, Order, OrderId, Payment, Precheck, ProbeId, Reason,
-    Sale, SaleId, SaleItem, SaleState, Service, Sku, Status, Time, Timeline, TimelineStep,
+    BuyerId, ItemName, Line, Lot, LotId, LotItem, Metadata, Money, Order, OrderId, Payment, PaymentId, Precheck,
+    ProbeId, Queue, Reason, Sale, SaleId, SaleItem, SaleState, Service, Sku, Span, Status, Time, Timeline,
+    TimelineStep,
 };
 use sellout_db::{Json, Rows, enum_columns, row};
 use strum::{EnumString, IntoStaticStr};
+
+use crate::rules::DrawKey;
 
 row! {
     pub(crate) struct ItemRow in "items" {
@@ -13,7 +16,7 @@ row! {
     }
 }
 
-/// The part of a sale's state that is stored. The rest follows from the clock and from `paused`.
+/// The part of a sale's state that is stored. The rest follows from the clock and from `paused_at`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Phase {
@@ -30,11 +33,22 @@ row! {
         id: SaleId;
         lot: LotId,
         phase: Phase,
-        paused: bool,
+        paused_at: Option<Time>,
+        /// All its earlier pauses together.
+        paused_for: Span,
         per_buyer: i64,
         starts_at: Time,
         ends_at: Option<Time>,
         payment: Payment,
+        hold: Span,
+        turn: Option<Span>,
+        draw_key: Option<DrawKey>,
+        /// Whether the queue has moved, after which nobody joins the draw even if the start is put off.
+        is_drawn: bool,
+        waiting: i64,
+        late: i64,
+        /// Whether somebody who waits might now fit.
+        turns_due: bool,
         gated_until: Option<Time>,
         buyers_version: Option<i64>,
     }
@@ -55,6 +69,8 @@ row! {
         price: Money,
         quantity: i64,
         remaining: i64,
+        /// To buyers whose turn it is.
+        promised: i64,
         held: i64,
         sold: i64,
         released: i64,
@@ -83,7 +99,12 @@ row! {
         precheck: Option<Precheck>,
         fingerprint: i64,
         created_at: Time,
+        /// Only for an external payment.
+        hold: Option<Span>,
+        pay_by: Option<Time>,
+        payment_id: Option<PaymentId>,
         confirmed_at: Option<Time>,
+        extended_at: Option<Time>,
         paid_at: Option<Time>,
         undone_at: Option<Time>,
         undone_by: Option<BuyerId>,
@@ -94,7 +115,7 @@ row! {
 }
 
 row! {
-    /// The only columns of an order that ever change.
+    /// The only columns that ever change of an order that is paid from the balance.
     pub(super) struct Standing in "orders" {
         id: OrderId;
         status: Status,
@@ -116,8 +137,8 @@ row! {
 
 impl From<OrderRow> for Order {
     fn from(row: OrderRow) -> Self {
-        let OrderRow { id, buyer, status, reason, sale, total, payment, created_at, cart, metadata, .. } = row;
-        Self { id, buyer, status, reason, sale, lines: cart.0, total, payment, pay_by: None, metadata, created_at }
+        let OrderRow { id, buyer, status, reason, sale, total, payment, pay_by, created_at, cart, metadata, .. } = row;
+        Self { id, buyer, status, reason, sale, lines: cart.0, total, payment, pay_by, metadata, created_at }
     }
 }
 
@@ -132,18 +153,18 @@ impl From<&OrderRow> for Standing {
 impl From<OrderRow> for Timeline {
     fn from(row: OrderRow) -> Self {
         let reached = [
-            (Status::Created, Some(row.created_at), Some(&row.buyer)),
-            (Status::StockConfirmed, row.confirmed_at, None),
-            (Status::Paid, row.paid_at, None),
-            (row.status, row.undone_at, row.undone_by.as_ref()),
+            ("created", Some(row.created_at), Some(&row.buyer)),
+            ("stock_confirmed", row.confirmed_at, None),
+            ("hold_extended", row.extended_at, None),
+            ("paid", row.paid_at, None),
+            (
+                if row.status == Status::Refunded { "refunded" } else { "cancelled" },
+                row.undone_at,
+                row.undone_by.as_ref(),
+            ),
         ];
-        let step = |(status, at, by): (Status, Option<Time>, Option<&BuyerId>)| {
-            Some(TimelineStep {
-                at: at?,
-                service: Service::Order,
-                step: status.to_string().to_lowercase(),
-                by: by.cloned(),
-            })
+        let step = |(step, at, by): (&str, Option<Time>, Option<&BuyerId>)| {
+            Some(TimelineStep { at: at?, service: Service::Order, step: step.to_owned(), by: by.cloned() })
         };
         let (steps, trace_id) = (reached.into_iter().filter_map(step).collect(), row.trace_id.clone());
         Self { order: row.into(), trace_id, steps, waiting: Vec::new(), unreachable: Vec::new() }
@@ -161,10 +182,25 @@ impl SaleRow {
             Phase::Preparing => SaleState::Preparing,
             Phase::Rejected => SaleState::Rejected,
             Phase::Ended => SaleState::Ended,
-            Phase::Ready if self.paused => SaleState::Paused,
+            Phase::Ready if self.paused_at.is_some() => SaleState::Paused,
             Phase::Ready if now < self.starts_at => SaleState::Scheduled,
             Phase::Ready => SaleState::Open,
         }
+    }
+
+    /// Whether a buyer who joins now is in the draw.
+    pub(crate) fn is_drawing(&self, now: Time) -> bool {
+        now < self.starts_at && !self.is_drawn && self.late == 0
+    }
+
+    /// Not while a gate could still turn the buyer away.
+    pub(crate) fn may_give_turns(&self, now: Time) -> bool {
+        self.turn.is_some() && self.state(now) == SaleState::Open && self.gated_until.is_none_or(|until| until <= now)
+    }
+
+    /// The time, less all that the sale has been paused.
+    pub(crate) fn turn_clock(&self, now: Time) -> Time {
+        self.paused_at.unwrap_or(now).checked_sub(self.paused_for.0).unwrap_or(Time::EARLIEST)
     }
 
     /// This sale's share of `items`, in the admin's order.
@@ -176,13 +212,31 @@ impl SaleRow {
 
     pub(crate) fn view(&self, items: &Rows<SaleItemRow>, now: Time) -> Sale {
         let item = |item: &SaleItemRow| {
-            let SaleItemRow { sku, price, quantity, remaining, held, sold, released, .. } = item.clone();
+            let SaleItemRow { sku, price, quantity, remaining, promised, held, sold, released, .. } = item.clone();
             let remaining = if self.phase == Phase::Rejected { 0 } else { remaining };
-            SaleItem { sku, price, quantity, remaining, held, sold, released }
+            SaleItem { sku, price, quantity, remaining, held: held + promised, sold, released }
         };
-        let Self { id, per_buyer, starts_at, ends_at, payment, .. } = self.clone();
+        let (&Self { per_buyer, starts_at, ends_at, payment, hold, .. }, has_ended) =
+            (self, self.phase == Phase::Ended);
+        let queue = self.turn.zip(self.draw_key.as_ref()).map(|(turn, key)| Queue {
+            turn,
+            waiting: if has_ended { 0 } else { self.waiting },
+            commitment: key.commitment(),
+            key: has_ended.then(|| key.reveal()),
+        });
         let items = self.items(items).into_iter().map(item).collect();
-        Sale { id, state: self.state(now), items, per_buyer, starts_at, ends_at, payment, now }
+        Sale {
+            id: self.id.clone(),
+            state: self.state(now),
+            items,
+            per_buyer,
+            starts_at,
+            ends_at,
+            payment,
+            hold,
+            queue,
+            now,
+        }
     }
 
     pub(crate) fn as_lot(&self, items: &Rows<SaleItemRow>) -> Lot {

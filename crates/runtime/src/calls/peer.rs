@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::error::Error;
 use std::sync::Arc;
@@ -88,6 +89,13 @@ impl Peer {
         }))
     }
 
+    /// The server of `url`, for requests that name their whole path.
+    pub fn host_of(url: &Uri) -> std::io::Result<Self> {
+        let mut server = url.clone().into_parts();
+        server.path_and_query = Some(PathAndQuery::from_static("/"));
+        Self::http(&Uri::from_parts(server).map_err(std::io::Error::other)?)
+    }
+
     /// Sends `token` with every request.
     pub fn bearing(self, token: &str) -> Result<Self, InvalidHeaderValue> {
         let mut bearer = HeaderValue::try_from(format!("Bearer {token}"))?;
@@ -139,15 +147,22 @@ impl Peer {
     }
 }
 
-/// A peer for each service.
+/// A peer for each service that the shop has.
 #[derive(Clone)]
-pub struct Peers([Peer; 4]);
+pub struct Peers(BTreeMap<Service, Peer>);
 
 impl Peers {
+    /// Those that every shop has.
     pub const SERVICES: [Service; 4] = [Service::Order, Service::Stock, Service::Account, Service::Points];
 
-    pub fn new(peer_for: impl FnMut(Service) -> Peer) -> Self {
-        Self(Self::SERVICES.map(peer_for))
+    pub fn iter(&self) -> impl Iterator<Item = (Service, &Peer)> {
+        self.0.iter().map(|(service, peer)| (*service, peer))
+    }
+}
+
+impl FromIterator<(Service, Peer)> for Peers {
+    fn from_iter<I: IntoIterator<Item = (Service, Peer)>>(peers: I) -> Self {
+        Self(peers.into_iter().collect())
     }
 }
 
@@ -155,7 +170,7 @@ impl std::ops::Index<Service> for Peers {
     type Output = Peer;
 
     fn index(&self, service: Service) -> &Peer {
-        &self.0[service as usize]
+        &self.0[&service]
     }
 }
 

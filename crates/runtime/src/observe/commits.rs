@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use sellout_contract::{Data, Event, EventType, Service, Status, Time};
+use sellout_contract::{Data, Event, EventType, Payment, Service, Status, Time};
 use strum::VariantArray;
 
 use super::{Histograms, Metrics, Span, SpanKind, Tracer, durations};
@@ -73,7 +73,7 @@ impl CommitMetrics {
         registry.register("orders", "Orders that reached each status. Every order counts as CREATED", orders);
         registry.register(
             "order_settle_seconds",
-            "Time from an order's receipt until it is paid",
+            "Time from an order's receipt until it is paid from the balance",
             metrics.settling.clone(),
         );
         registry.register("stock_deductions", "Ordinary orders that stock has decided", deductions);
@@ -84,12 +84,13 @@ impl CommitMetrics {
         match (event.kind, &event.data) {
             (EventType::StockDeducted, _) => _ = self.deducted.inc(),
             (EventType::StockRefused, _) => _ = self.deduction_refused.inc(),
+            (EventType::OrderHoldExtended, _) => {}
             (kind, Data::Order(order)) => {
                 self.orders[order.status as usize].inc();
                 if kind == EventType::OrderCreated && order.status != Status::Created {
                     self.orders[Status::Created as usize].inc();
                 }
-                if kind == EventType::OrderPaid {
+                if kind == EventType::OrderPaid && order.payment == Payment::Balance {
                     self.settling.observe(now.since(order.created_at).as_secs_f64());
                 }
             }

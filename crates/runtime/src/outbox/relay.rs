@@ -168,7 +168,7 @@ impl Shared {
             waiting.extend(parcels.into_iter().zip(repeat(row.created_at.into())));
             damaged.extend(letters);
         }
-        dead_letters::park(self.service, &self.chores, damaged).await?;
+        dead_letters::keep(self.service, &self.chores, damaged).await?;
         Ok((waiting, rows.last().map(|row| row.start + row.events)))
     }
 

@@ -13,6 +13,9 @@ pub struct Buyer(pub BuyerId);
 
 pub struct Admin(pub BuyerId);
 
+/// An admin or a payment system.
+pub struct Cashier(pub Caller);
+
 fn unauthenticated() -> Problem {
     Code::Unauthenticated.because("send a token as Authorization: Bearer").into()
 }
@@ -47,5 +50,17 @@ impl<S: Sync> FromRequestParts<S> for Admin {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
         require_admin(parts.extensions.get()).map(|admin| Self(admin.id.clone()))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Cashier {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Signed(caller) = Signed::from_request_parts(parts, state).await?;
+        if !caller.is_staff() {
+            return Err(Code::Forbidden.because("this needs a token with the ADMIN or the PAYMENTS role").into());
+        }
+        Ok(Self(caller))
     }
 }

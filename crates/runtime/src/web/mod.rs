@@ -8,7 +8,7 @@ use axum::Router;
 use axum::http::{Method, Uri};
 use sellout_contract::Code;
 
-pub use self::access::{Admin, Buyer, Signed, require_admin};
+pub use self::access::{Admin, Buyer, Cashier, Signed, require_admin};
 pub use self::input::{Body, Key, Named, Paging, Query, parse_json, whole_body};
 pub use self::output::{Idempotent, PROBLEM_CODE, Problem, ProblemDetails};
 

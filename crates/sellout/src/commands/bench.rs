@@ -27,7 +27,7 @@ pub(crate) struct Args {
     /// Requests a second, arriving on time whether or not earlier ones are answered
     #[arg(long)]
     rate: Option<NonZeroU32>,
-    /// How many different buyers there are [default: 100,000, or 10,000 repeat buyers]
+    /// How many different buyers there are [default: 100,000; 10,000 repeat buyers; a million in a queue]
     #[arg(long)]
     buyers: Option<NonZeroUsize>,
     /// Print the report as JSON

@@ -15,13 +15,22 @@ pub(crate) struct Args {
     /// Give it the ADMIN role
     #[arg(long)]
     admin: bool,
+    /// Give it the PAYMENTS role, for a payment system
+    #[arg(long, conflicts_with = "admin")]
+    payments: bool,
     /// How long it lasts
     #[arg(long, default_value = "1h")]
     ttl: Span,
 }
 
 pub(crate) fn run(args: Args, settings: &Settings) -> Result<ExitCode> {
-    let role = if args.admin { Role::Admin } else { Role::User };
+    let role = if args.admin {
+        Role::Admin
+    } else if args.payments {
+        Role::Payments
+    } else {
+        Role::User
+    };
     let tokens = Tokens::new(&secret_in_use(settings)?);
     super::print_line(tokens.issue(&args.buyer, &[role], args.ttl.0)?.token)?;
     Ok(ExitCode::SUCCESS)

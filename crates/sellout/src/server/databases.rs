@@ -13,6 +13,7 @@ pub(crate) fn schema_of(service: Service) -> Schema {
         Service::Stock => sellout_stock::SCHEMA,
         Service::Account => sellout_account::SCHEMA,
         Service::Points => sellout_points::SCHEMA,
+        Service::Notify => sellout_notify::SCHEMA,
     }
 }
 

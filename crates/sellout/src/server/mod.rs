@@ -62,7 +62,7 @@ impl Server {
 
         let discovery = sources.nacos.clone().map(|nacos| Discovery { nacos, advertise: settings.nacos.advertise });
         let stopping = CancellationToken::new();
-        let mut wiring = Wiring::new(&first, &secret, discovery.as_ref(), stopping.clone())?;
+        let mut wiring = Wiring::new(&first, &secret, &plan, discovery.as_ref(), stopping.clone())?;
         wiring.start_services(&databases)?;
         let public = match public {
             Some(public) => Some(serve_gateway(public, wiring.start_gateway().await?)),

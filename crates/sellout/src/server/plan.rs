@@ -14,6 +14,7 @@ pub(crate) enum Role {
     Stock,
     Account,
     Points,
+    Notify,
 }
 
 pub(super) struct Plan {
@@ -22,7 +23,8 @@ pub(super) struct Plan {
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 5] = [Self::Gateway, Self::Order, Self::Stock, Self::Account, Self::Points];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Gateway, Self::Order, Self::Stock, Self::Account, Self::Points, Self::Notify];
 
     fn of(service: Service) -> Self {
         match service {
@@ -30,14 +32,19 @@ impl Role {
             Service::Stock => Self::Stock,
             Service::Account => Self::Account,
             Service::Points => Self::Points,
+            Service::Notify => Self::Notify,
         }
     }
 }
 
 impl Plan {
     pub(super) fn new(roles: &[Role], settings: &Settings) -> Result<Self> {
+        let is_local = |service: &Service| roles.contains(&Role::of(*service));
+        // A whole shop runs notify only for webhooks. A part of one runs it if asked, since gateways may be calling it.
+        let has_notify =
+            !settings.webhooks.is_empty() || (roles.contains(&Role::Notify) && !Peers::SERVICES.iter().all(is_local));
         let (local, remote): (Vec<_>, Vec<_>) =
-            Peers::SERVICES.iter().partition(|service| roles.contains(&Role::of(**service)));
+            Peers::SERVICES.into_iter().chain(has_notify.then_some(Service::Notify)).partition(is_local);
         let without_url = local.iter().find(|service| settings.database.location_of(**service).is_none());
         let on_sqlite =
             remote.is_empty() && local.iter().all(|service| settings.database.location_of(*service).is_none());
@@ -55,7 +62,8 @@ impl Plan {
             "`auth.secret` is needed, and has to be the same for every process"
         );
         let runs_gateway = roles.contains(&Role::Gateway);
-        for service in remote {
+        // Without `upstreams.notify`, a gateway only leaves that role out of its figures.
+        for service in remote.into_iter().filter(|service| *service != Service::Notify) {
             let is_called = runs_gateway || (service == Service::Stock && local.contains(&Service::Order));
             if is_called && settings.upstreams.urls_of(service).is_empty() && settings.nacos.url.is_none() {
                 bail!(

@@ -18,6 +18,7 @@ use sellout_telemetry::{Collectors, Exporters, logs};
 use tokio_util::sync::CancellationToken;
 
 use super::discovery::Discovery;
+use super::plan::Plan;
 use crate::settings::{Settings, Update};
 
 pub(super) type Follower = Box<dyn Fn(&Update) + Send + Sync>;
@@ -43,15 +44,20 @@ impl<'a> Wiring<'a> {
     pub(super) fn new(
         first: &'a Update,
         secret: &'a Secret,
+        plan: &Plan,
         discovery: Option<&'a Discovery>,
         stopping: CancellationToken,
     ) -> Result<Self> {
         let bus: Arc<dyn Bus> = match &first.settings.broker {
-            None => Arc::new(InProcess::expecting(Peers::SERVICES.len())),
+            None => Arc::new(InProcess::expecting(plan.services.len())),
             Some(broker) => {
                 let hearing =
                     [sellout_order::HEARS, sellout_stock::HEARS, sellout_account::HEARS, sellout_points::HEARS];
-                Arc::new(RabbitMq::new(broker.url.0.clone(), Peers::SERVICES.into_iter().zip(hearing).collect()))
+                let notify = (!first.settings.webhooks.is_empty()).then_some((Service::Notify, sellout_notify::HEARS));
+                Arc::new(RabbitMq::new(
+                    broker.url.0.clone(),
+                    Peers::SERVICES.into_iter().zip(hearing).chain(notify).collect(),
+                ))
             }
         };
         let (mut registry, tracing) = (Registry::with_prefix("sellout"), &first.settings.tracing);
@@ -73,7 +79,7 @@ impl<'a> Wiring<'a> {
     }
 
     pub(super) fn start_services(&mut self, databases: &[(Service, Db)]) -> Result<()> {
-        let Settings { capacity, points, .. } = &self.first.settings;
+        let Settings { capacity, points, orders, webhooks, .. } = &self.first.settings;
         let tracer = |(service, _): &(Service, Db)| Ok((*service, self.exporters.tracer_for(service.into())?));
         let host = Host {
             tracers: databases.iter().map(tracer).collect::<Result<_>>()?,
@@ -86,14 +92,23 @@ impl<'a> Wiring<'a> {
         // Backwards, because the order service needs stock's peer.
         for (service, db) in databases.iter().rev() {
             let running = match service {
-                Service::Order => {
-                    sellout_order::start(&host, db, self.peer(Service::Stock, None)?, self.precheck_controls())
-                }
+                Service::Order => sellout_order::start(
+                    &host,
+                    db,
+                    self.peer(Service::Stock, None)?,
+                    self.precheck_controls(),
+                    orders.external_hold(),
+                ),
                 Service::Stock => {
                     sellout_stock::start(&host, db, self.rule("flow.deductions", |settings| settings.flow.deductions))
                 }
                 Service::Account => sellout_account::start(&host, db),
                 Service::Points => sellout_points::start(&host, db, sellout_points::Points { per: points.per }),
+                Service::Notify => sellout_notify::start(
+                    &host,
+                    db,
+                    webhooks.iter().map(|(name, hook)| hook.endpoint(name)).collect::<Result<_>>()?,
+                )?,
             };
             self.services.push(running);
         }
@@ -102,16 +117,16 @@ impl<'a> Wiring<'a> {
 
     pub(super) async fn start_gateway(&mut self) -> Result<Gateway> {
         let mut peers = Vec::new();
-        for service in Peers::SERVICES {
+        for service in Peers::SERVICES.into_iter().chain(self.reaches_notify().then_some(Service::Notify)) {
             let breaker = Breaker::new(service.into(), self.follow(|settings| settings.upstreams.breaker.into()));
-            peers.push(self.peer(service, Some(self.controls.add_breaker(breaker)))?);
+            peers.push((service, self.peer(service, Some(self.controls.add_breaker(breaker)))?));
         }
         let redis = self.first.settings.redis.as_ref();
         self.redis =
             redis.map(|redis| Redis::connect(redis.url.0.clone(), derive_number(self.secret, "keys in Redis")));
         let settings = self.gateway_settings();
         let surroundings = Surroundings {
-            peers: Peers::new(|service| peers[service as usize].clone()),
+            peers: peers.into_iter().collect(),
             api: vec![
                 sellout_order::openapi(),
                 sellout_stock::openapi(),
@@ -126,6 +141,13 @@ impl<'a> Wiring<'a> {
             stopping: self.stopping.clone(),
         };
         Ok(Gateway::start(settings, surroundings).await)
+    }
+
+    fn reaches_notify(&self) -> bool {
+        let Settings { upstreams, webhooks, .. } = &self.first.settings;
+        self.services.iter().any(|running| running.service == Service::Notify)
+            || !upstreams.urls_of(Service::Notify).is_empty()
+            || (self.discovery.is_some() && !webhooks.is_empty())
     }
 
     fn gateway_settings(&mut self) -> sellout_gateway::Settings {

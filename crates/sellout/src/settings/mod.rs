@@ -3,14 +3,16 @@
 mod layers;
 mod sources;
 mod values;
+mod webhooks;
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use axum::http::Uri;
 use sellout_bus::BrokerUrl;
-use sellout_contract::{Secret, Service};
+use sellout_contract::{Payment, Secret, Service, Span};
 use sellout_db::Location;
 use sellout_nacos::NacosUrl;
 use sellout_redis::RedisUrl;
@@ -57,6 +59,9 @@ pub(crate) struct Settings {
     pub(crate) flow: Flow,
     pub(crate) precheck: Precheck,
     pub(crate) points: Points,
+    pub(crate) orders: Orders,
+    #[serde(default)]
+    pub(crate) webhooks: BTreeMap<String, webhooks::Webhook>,
     pub(crate) capacity: Capacity,
     pub(crate) tracing: Tracing,
     pub(crate) log: sellout_telemetry::logs::Settings,
@@ -87,6 +92,7 @@ pub(crate) struct Database {
     stock_url: Option<Parsed<Location>>,
     account_url: Option<Parsed<Location>>,
     points_url: Option<Parsed<Location>>,
+    notify_url: Option<Parsed<Location>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -111,6 +117,7 @@ pub(crate) struct Upstreams {
     stock: List<BaseUrl>,
     account: List<BaseUrl>,
     points: List<BaseUrl>,
+    notify: List<BaseUrl>,
     pub(crate) timeout: Timeout,
     pub(crate) breaker: Breaker,
 }
@@ -150,6 +157,13 @@ pub(crate) struct Breaker {
 }
 
 #[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Orders {
+    payment: Payment,
+    #[serde(deserialize_with = "sellout_contract::limits::waiting_time")]
+    hold: Span,
+}
+
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Points {
     #[serde(deserialize_with = "whole")]
     pub(crate) per: NonZeroU32,
@@ -170,16 +184,23 @@ impl Default for Settings {
     }
 }
 
+impl Orders {
+    pub(crate) fn external_hold(&self) -> Option<Span> {
+        (self.payment == Payment::External).then_some(self.hold)
+    }
+}
+
 impl Database {
     pub(crate) fn location_of(&self, service: Service) -> Option<Location> {
-        let own = [&self.order_url, &self.stock_url, &self.account_url, &self.points_url][service as usize];
+        let own =
+            [&self.order_url, &self.stock_url, &self.account_url, &self.points_url, &self.notify_url][service as usize];
         own.as_ref().or(self.url.as_ref()).map(|url| url.0.clone())
     }
 }
 
 impl Upstreams {
     pub(crate) fn urls_of(&self, service: Service) -> Vec<Uri> {
-        [&self.order, &self.stock, &self.account, &self.points][service as usize]
+        [&self.order, &self.stock, &self.account, &self.points, &self.notify][service as usize]
             .0
             .iter()
             .map(|url| url.0.clone())

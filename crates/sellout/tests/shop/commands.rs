@@ -68,6 +68,19 @@ async fn bench_keeps_its_figures_apart_and_leaves_a_real_shop_alone() {
     shop.close().await;
 }
 
+#[test]
+fn bench_measures_a_queue_and_holds_beside_its_orders() {
+    let folder = TempDir::new().unwrap();
+    for (profile, figure) in [("queue", "looks_per_second"), ("holds", "holds_back_ms")] {
+        let report = bench(sellout(folder.path()), &format!("--profile {profile}"));
+        assert!(
+            report["figures"].as_array().unwrap().iter().any(|one| one["name"] == figure && one["value"].is_u64()),
+            "{report:#}"
+        );
+        assert_eq!(report["settled"]["total"], report["accepted"]["total"]);
+    }
+}
+
 #[tokio::test]
 async fn bench_loads_a_real_shop_when_told_to_and_at_the_rate_it_is_given() {
     let shop = Shop::open().await;
@@ -95,6 +108,10 @@ fn a_bad_setting_is_named_and_stops_the_command() {
         ("[rate_limits]\nper_buyer = 0.4", None, "rate_limits.per_buyer"),
         ("[upstreams]\ntimeout = '0s'", None, "upstreams.timeout"),
         ("cors_origins = ['https://*.shop.example']", None, "wildcard"),
+        ("[webhooks.a]\nsecret = 'plain'", None, "whsec_"),
+        ("[webhooks.a]\nevents = ['order.shipped']", None, "order.paid"),
+        ("[webhooks.a]\nulr = 'http://a'", None, "webhooks.a.ulr"),
+        ("[orders]\nhold = '0s'", None, "orders.hold"),
         ("listen = ", None, "sellout.toml"),
         ("", Some(("SELLOUT_PRECHECK__TIMEOUT", "2")), "precheck.timeout"),
         ("", None, "start `sellout serve` here first"),

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use axum::body::to_bytes;
-use axum::http::uri::PathAndQuery;
 use axum::http::{Request, Response, Uri};
 use bytes::Bytes;
 use opentelemetry_http::{HttpClient, HttpError};
@@ -28,9 +27,7 @@ pub(super) struct CollectorClient {
 
 impl CollectorClient {
     pub(super) fn new(setting: &'static str, url: Uri) -> anyhow::Result<Self> {
-        let mut server = url.clone().into_parts();
-        server.path_and_query = Some(PathAndQuery::from_static("/"));
-        let server = Peer::http(&Uri::from_parts(server)?)?;
+        let server = Peer::host_of(&url)?;
         Ok(Self { url, setting, server, runtime: Handle::current(), is_failing: Arc::default() })
     }
 }

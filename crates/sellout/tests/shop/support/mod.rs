@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 pub(crate) use cable::Cable;
 pub(crate) use client::{Answer, Client, SECRET, sign};
 pub(crate) use deployment::{Deployment, internal_port, sellout};
-pub(crate) use endpoint::Endpoint;
+pub(crate) use endpoint::{Endpoint, WEBHOOK_SECRET};
 pub(crate) use sellout_contract::Service;
 pub(crate) use serde_json::{Value, json};
 pub(crate) use servers::Servers;

@@ -49,6 +49,17 @@ impl Shop {
         self.anyone.bearing(&sign(json!({"sub": name}), SECRET))
     }
 
+    /// The shop's payment system.
+    pub(crate) fn provider(&self) -> Client {
+        self.anyone.bearing(&sign(json!({"sub": "provider", "roles": ["PAYMENTS"]}), SECRET))
+    }
+
+    pub(crate) async fn pay(&self, order: &str, payment_id: &str, amount: i64) -> Answer {
+        self.provider()
+            .post(&format!("/api/admin/orders/{order}/payments"), json!({"payment_id": payment_id, "amount": amount}))
+            .await
+    }
+
     pub(crate) async fn item(&self, sku: &str, units: i64) {
         self.admin.put(&format!("/api/admin/items/{sku}"), json!({"name": sku, "price": PRICE})).await.ok();
         self.restock(sku, units).await.ok();
@@ -120,7 +131,12 @@ impl Shop {
             let report = Some(self.admin.get("/api/admin/audit").await).filter(|answer| answer.status != 503)?.ok();
             assert_eq!(report["ok"], true, "{report:#}");
             let stats = Some(self.admin.get("/api/admin/stats").await).filter(|answer| answer.status != 503)?.ok();
-            let is_pending = stats["orders"]["CREATED"] != 0 || stats["orders"]["STOCK_CONFIRMED"] != 0;
+            let on_hold = self.admin.get("/api/orders?status=STOCK_CONFIRMED").await.body["data"]
+                .as_array()?
+                .iter()
+                .filter(|order| order["pay_by"].is_string())
+                .count();
+            let is_pending = stats["orders"]["CREATED"] != 0 || stats["orders"]["STOCK_CONFIRMED"] != on_hold;
             (report["unsettled"] == 0 && stats["outbox_pending"] == 0 && !is_pending).then_some(stats)
         };
         let stats = eventually("the shop to settle", quiet).await;

@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -notify
+labels:
+  - pairs: {app.kubernetes.io/component: notify}
+    includeSelectors: true
