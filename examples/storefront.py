@@ -17,6 +17,7 @@ import urllib.request
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import quote
 
 TOLERANCE_SECONDS = 300
 
@@ -57,6 +58,8 @@ def buy(user: str, sale: str, sku: str) -> Any:
     while place["state"] == "waiting":
         time.sleep(place["ask_again_in"])
         place = call(token, f"/api/sales/{sale}/queue")
+    if place["state"] != "admitted":
+        raise RuntimeError(f"no turn: {place['state']}")
     return call(token, f"/api/sales/{sale}/orders", cart)
 
 
@@ -74,7 +77,7 @@ def on_event(event: Any) -> None:
     elif event["type"] == "payment.refund_due":
         payment_id = event["data"]["payment_id"]
         say(f"refund {payment_id}: {event['data']['reason']}")
-        call(os.environ["PAYMENTS_TOKEN"], f"/api/admin/refunds-due/{payment_id}/done", {})
+        call(os.environ["PAYMENTS_TOKEN"], f"/api/admin/refunds-due/{quote(payment_id, safe='')}/done", {})
 
 
 class Webhooks(BaseHTTPRequestHandler):

@@ -53,15 +53,10 @@ impl Endpoint {
             .header("webhook-signature", format!("v1,{}", STANDARD.encode(signature)))
             .body(body.clone().into())
             .map_err(|error| failure(error.to_string()))?;
-        let exchange = async {
-            let (head, body) = server.send(request).await.into_parts();
-            // Read, so that the connection can be used again.
-            to_bytes(body, MAX_ANSWER_BYTES).await.ok();
-            head
-        };
-        let head = timeout(ANSWER_WITHIN, exchange)
-            .await
-            .map_err(|_| failure(format!("no answer within {ANSWER_WITHIN:?}")))?;
+        let answer = timeout(ANSWER_WITHIN, server.send(request)).await;
+        let (head, body) = answer.map_err(|_| failure(format!("no answer within {ANSWER_WITHIN:?}")))?.into_parts();
+        // Read, so that the connection can be used again.
+        timeout(Duration::from_secs(1), to_bytes(body, MAX_ANSWER_BYTES)).await.ok();
         match head.extensions.get::<Refusal>() {
             Some(unreached) => Err(failure(unreached.to_string())),
             None if head.status.is_success() => Ok(()),

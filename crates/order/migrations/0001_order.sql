@@ -126,11 +126,13 @@ CREATE TABLE {queue_wishes} (
     lot BIGINT NOT NULL,
     wish BIGINT NOT NULL,
     lines TEXT NOT NULL,
-    early BIGINT NOT NULL CHECK (early >= 0),
+    waiting BIGINT NOT NULL CHECK (waiting >= 0),
     late BIGINT NOT NULL CHECK (late >= 0),
     front BIGINT NOT NULL,
     PRIMARY KEY (lot, wish)
 ) CLUSTERED;
+
+CREATE INDEX queue_live_wishes ON {queue_wishes} (lot, waiting);
 
 -- When a sale ends its rows stay as they were, and those that wait or are admitted count as closed.
 CREATE TABLE {queue_places} (

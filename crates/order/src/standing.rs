@@ -26,8 +26,9 @@ struct Standing {
 pub(crate) fn places(tx: &mut Tx<'_>, asked: Vec<(SaleId, BuyerId)>) -> Result<BTreeMap<(SaleId, BuyerId), Place>> {
     let mut found = BTreeMap::new();
     for asked in asked.chunk_by(|one, other| one.0 == other.0) {
-        let Some(standing) = Standing::read(tx, &asked[0].0)? else { continue };
+        let Some(mut standing) = Standing::read(tx, &asked[0].0)? else { continue };
         let places: Rows<PlaceRow> = tx.find(asked.iter().map(|(_, buyer)| (standing.row.lot, buyer.clone())))?;
+        standing.wishes.find_more(tx, places.iter().map(|place| (place.lot, place.wish)))?;
         found.extend(places.iter().map(|place| ((standing.row.id.clone(), place.buyer.clone()), standing.of(place))));
     }
     Ok(found)
@@ -38,14 +39,14 @@ impl Standing {
         let rows: Vec<SaleRow> = tx.find([id.clone()])?.into_iter().collect();
         let Some((sale, row)) = store::sale_views(tx, &rows)?.into_iter().zip(rows).next() else { return Ok(None) };
         let ranks = (row.waiting <= COUNTED_EXACTLY).then(|| store::waiting_ranks(tx, row.lot)).transpose()?;
-        Ok(Some(Self { wishes: tx.find([row.lot])?, row, sale, ranks }))
+        Ok(Some(Self { wishes: store::live_wishes(tx, row.lot)?, row, sale, ranks }))
     }
 
     fn of(&self, place: &PlaceRow) -> Place {
         let (now, has_started) = (self.sale.now, !self.row.is_drawing(self.sale.now));
         let state = match place.state {
             PlaceState::Waiting | PlaceState::Admitted if self.sale.state == SaleState::Ended => PlaceState::Closed,
-            PlaceState::Admitted if !place.has_turn(&self.row, now) => PlaceState::Missed,
+            _ if place.has_missed(&self.row, now) => PlaceState::Missed,
             state => state,
         };
         let lines = self.wishes.get(&(place.lot, place.wish)).map(|wish| wish.lines.0.clone()).unwrap_or_default();
@@ -56,7 +57,7 @@ impl Standing {
         Place {
             state,
             ahead,
-            turn_ends_at: turn_left.map(|left| now.after(left)),
+            turn_ends_at: turn_left.map(|left| self.row.turn_ends_at(left, now)),
             outlook: is_waiting.then(|| self.outlook(&lines)),
             ask_again_in: is_waiting.then(|| self.pause(ahead, now).as_secs().max(1)),
             ticket: (has_started && place.rank < FIRST_LATE).then(|| format!("{:015x}", place.rank)),
@@ -71,7 +72,7 @@ impl Standing {
         }
         let share = |from: i64, to: i64| ((rank - from) as f64 / (to - from).max(1) as f64).clamp(0.0, 1.0);
         let of_wish = |wish: &WishRow| {
-            wish.early as f64 * share(wish.front.min(FIRST_LATE - 1), FIRST_LATE)
+            (wish.waiting - wish.late) as f64 * share(wish.front.min(FIRST_LATE - 1), FIRST_LATE)
                 + wish.late as f64 * share((wish.front + 1).max(FIRST_LATE), FIRST_LATE + self.row.late)
         };
         self.wishes.iter().map(of_wish).sum::<f64>().round() as i64

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use sellout_bus::persist;
 use sellout_contract::Time;
 use sellout_db::{Db, Result, Tx};
 use sellout_runtime::Writer;
@@ -20,9 +21,7 @@ const HOLDS_AT_ONCE: i64 = 1000;
 
 pub(crate) async fn keep_time(db: Db, writer: Writer<Orders>) {
     loop {
-        let due = db.read(|tx| due(tx, Time::now())).await;
-        let due =
-            due.inspect_err(|error| tracing::debug!(%error, "deadlines could not be looked for")).unwrap_or_default();
+        let due = persist("looking for deadlines", || db.read(|tx| due(tx, Time::now()))).await;
         // Each goes by itself, so one that is damaged holds back no other.
         let outcomes = join_all(due.into_iter().map(|command| writer.deliver(vec![command]))).await;
         if !outcomes.iter().flatten().flatten().any(|outcome| outcome.is_ok()) {

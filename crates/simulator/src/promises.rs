@@ -70,7 +70,7 @@ impl Witness {
             ensure!(first.2 == *outcome, "a payment's repeat had another outcome");
         }
         let Request::Buy { key, .. } = request else { return Ok(()) };
-        let is_excused = |refusal: &Refusal| matches!(refusal.code, Code::SaleNotOpen | Code::LimitReached);
+        let is_excused = |refusal: &Refusal| refusal.code == Code::SaleNotOpen;
         ensure!(!is_owed || answer.as_ref().err().is_none_or(is_excused), "a buyer in their turn was told {answer:?}");
         match (answer, self.by_key.get(key)) {
             (Ok(Answer::Placed(placed)), None) => {

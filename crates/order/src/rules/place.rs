@@ -136,10 +136,11 @@ impl State {
         sale.state(now).refusal().map_or(Ok(()), Err)?;
         let price = |sku: &Sku| Some(self.sale_items.get(&(sale.lot, sku.clone()))?.price);
         let (lines, total) = priced(&placement.cart, "this sale", price)?;
-        self.check_allowance(sale, &placement.buyer, placement.cart.units())?;
-        match sale.turn {
-            Some(_) => self.check_turn(sale, &placement.buyer, &placement.cart, now)?,
-            None => self.check_units(sale, &placement.cart)?,
+        // A turn is a promise. Its allowance was checked when the buyer joined.
+        let turn = sale.turn.map(|_| self.check_turn(sale, &placement.buyer, &placement.cart, now));
+        if turn != Some(Ok(())) {
+            self.check_allowance(sale, &placement.buyer, placement.cart.units())?;
+            turn.unwrap_or_else(|| self.check_units(sale, &placement.cart))?;
         }
         sale.check_gate(now)?;
         Ok(Deal {

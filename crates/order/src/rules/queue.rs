@@ -36,6 +36,10 @@ impl State {
     /// Joining again keeps the place, even for other units. After a turn, or after leaving, it is a new arrival.
     pub(super) fn join(&mut self, joining: &Joining, now: Time) -> Result<(), Refusal> {
         let Joining { sale: id, buyer, lines } = joining;
+        // They have been told that it is missed, even if the queue has yet to move on.
+        if self.sales.get(id).is_some_and(|sale| self.places.get(&(sale.lot, buyer.clone())).is_some_and(|place| place.has_missed(sale, now))) {
+            self.end_turn(id, buyer, PlaceState::Missed);
+        }
         let sale = self.sales.get(id).ok_or_else(|| no_such_sale(id))?;
         let key = sale
             .draw_key
@@ -61,7 +65,7 @@ impl State {
             lot,
             wish,
             lines: Json(lines.clone()),
-            early: 0,
+            waiting: 0,
             late: 0,
             front: 0,
         });
@@ -143,7 +147,8 @@ impl State {
 
     pub(super) fn count_waiting(&mut self, id: &SaleId, place: &PlaceRow, change: i64) {
         if let Some(wish) = self.wishes.get_mut(&(place.lot, place.wish)) {
-            *(if place.rank < FIRST_LATE { &mut wish.early } else { &mut wish.late }) += change;
+            wish.waiting += change;
+wish.late += if place.rank < FIRST_LATE { 0 } else { change };
         }
         self.sales.get_mut(id).into_iter().for_each(|sale| sale.waiting += change);
     }

@@ -50,7 +50,7 @@ impl State {
             }
             (None, _) => {}
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Put(terms, key)) => {
-                self.amend_sale(sale, terms, key)?
+                self.amend_sale(sale, terms, key, batch.now)?
             }
             (Some(sale @ SaleRow { phase: Preparing | Ready, .. }), Pause) => {
                 self.sales.put(SaleRow { paused_at: sale.paused_at.or(Some(batch.now)), ..sale })
@@ -161,7 +161,7 @@ impl State {
         Ok(())
     }
 
-    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms, key: &DrawKey) -> Result<(), Refusal> {
+    fn amend_sale(&mut self, sale: SaleRow, terms: &SaleTerms, key: &DrawKey, now: Time) -> Result<(), Refusal> {
         // A change of price that leaves the start out must not launch the sale.
         let starts_at = terms.starts_at.unwrap_or(sale.starts_at);
         self.check_terms(terms, starts_at)?;
@@ -174,6 +174,9 @@ impl State {
         let turn = terms.queue.as_ref().map(|queue| queue.turn);
         if turn.is_none() && (sale.waiting > 0 || sale.is_drawn) {
             return Err(Code::WrongState.because("queue: is needed, because buyers have joined it"));
+        }
+        if now < starts_at && sale.has_queue_begun() {
+            return Err(Code::WrongState.because("starts_at: cannot be put off once the queue has begun; pause the sale instead"));
         }
 
         for (wanted, place) in terms.items.iter().zip(0..) {

@@ -22,12 +22,12 @@ impl State {
         mut waiting: impl FnMut(&WishRow, Option<&PlaceRow>, usize) -> Result<Vec<PlaceRow>, E>,
     ) -> Result<(), E> {
         let Some(sale) = self.sales.get(id).cloned() else { return Ok(()) };
-        let is_over = |place: &&PlaceRow| place.state == PlaceState::Admitted && !place.has_turn(&sale, batch.now);
+        let is_over = |place: &&PlaceRow| place.has_missed(&sale, batch.now);
         for buyer in Vec::from_iter(self.places.iter().filter(is_over).map(|place| place.buyer.clone())) {
             self.end_turn(id, &buyer, PlaceState::Missed);
         }
 
-        let could_go = |wish: &&WishRow| wish.early + wish.late > 0 && self.fits(sale.lot, &wish.lines.0);
+        let could_go = |wish: &&WishRow| wish.waiting > 0 && self.fits(sale.lot, &wish.lines.0);
         let wishes: Vec<_> = self.wishes.iter().filter(could_go).cloned().collect();
         let page = TURNS_PER_BATCH.div_ceil(wishes.len().max(1));
         let mut fronts = BTreeMap::new();
@@ -75,10 +75,8 @@ impl State {
     }
 
     fn give_turn(&mut self, id: &SaleId, place: PlaceRow, lines: &[CartLine], batch: &mut Batch<'_>) {
-        let Some((clock, length)) = self.sales.get(id).and_then(|sale| Some((sale.turn_clock(batch.now), sale.turn?)))
-        else {
-            return;
-        };
+        let Some((sale, length)) = self.sales.get(id).and_then(|sale| Some((sale, sale.turn?.0))) else { return };
+        let (turn_ends, turn_ends_at) = (Some(sale.turn_clock(batch.now).after(length)), sale.turn_ends_at(length, batch.now));
         self.promise(place.lot, lines, 1);
         self.count_waiting(id, &place, -1);
         self.wishes
@@ -90,12 +88,12 @@ impl State {
             sale: id.clone(),
             buyer: place.buyer.clone(),
             lines: lines.into(),
-            turn_ends_at: batch.now.after(length.0),
+            turn_ends_at,
         };
         batch.publish(Event::new(EventType::QueueAdmitted, Data::Turn(turn.into())));
         self.places.replace_stored(PlaceRow {
             state: PlaceState::Admitted,
-            turn_ends: Some(clock.after(length.0)),
+            turn_ends,
             ..place
         });
     }

@@ -115,7 +115,7 @@ impl Recount {
                 }
             }
             let counted =
-                wishes.iter().map(|wish| (wish.wish, wish.early + wish.late)).filter(|(_, count)| *count != 0);
+                wishes.iter().map(|wish| (wish.wish, wish.waiting)).filter(|(_, count)| *count != 0);
             if sale.waiting != waiting.values().sum::<i64>() || !counted.eq(waiting) {
                 self.find(sale.id, "has counts of waiting buyers that do not match its queue".to_owned());
             }

@@ -1,6 +1,6 @@
 //! A queue's rows. The sale's lock guards them all.
 
-use sellout_contract::{BuyerId, CartLine, LotId, PlaceState, SaleId, Time};
+use sellout_contract::{BuyerId, CartLine, LotId, PlaceState, SaleId, SaleState, Time};
 use sellout_db::{Json, Result, Rows, Tx, row};
 
 use super::SaleRow;
@@ -23,8 +23,8 @@ row! {
     pub(crate) struct WishRow in "queue_wishes" {
         lot: LotId, wish: i64;
         lines: Json<Vec<CartLine>>,
-        /// Those who wait for it, and joined before the start or after it.
-        early: i64,
+        waiting: i64,
+        /// Those of them who joined after the start.
         late: i64,
         /// The highest rank that has had a turn for it.
         front: i64,
@@ -35,13 +35,25 @@ impl PlaceRow {
     pub(crate) fn has_turn(&self, sale: &SaleRow, now: Time) -> bool {
         self.turn_ends.is_some_and(|end| sale.turn_clock(now) < end)
     }
+
+    pub(crate) fn has_missed(&self, sale: &SaleRow, now: Time) -> bool {
+        self.state == PlaceState::Admitted && !self.has_turn(sale, now) && sale.state(now) != SaleState::Ended
+    }
 }
 
-/// The sale with all its wishes, and the turns that are over.
+/// The sale with the wishes that somebody waits for, and the turns that are over.
 pub(crate) fn load_queue(tx: &mut Tx<'_>, sale: &SaleRow, now: Time) -> Result<State> {
-    let places = turns_over(tx, sale, now, TURNS_PER_BATCH as i64)?.into_iter().collect();
-    let sales = Rows::from_iter([sale.clone()]);
-    Ok(State { sales, places, sale_items: tx.find([sale.lot])?, wishes: tx.find([sale.lot])?, ..State::default() })
+    let places: Rows<PlaceRow> = turns_over(tx, sale, now, TURNS_PER_BATCH as i64)?.into_iter().collect();
+    let (sales, mut wishes) = (Rows::from_iter([sale.clone()]), live_wishes(tx, sale.lot)?);
+    wishes.find_more(tx, places.iter().map(|place| (place.lot, place.wish)))?;
+    Ok(State { sales, places, wishes, sale_items: tx.find([sale.lot])?, ..State::default() })
+}
+
+/// Each buyer keeps at most one of these alive, however often they change their mind.
+pub(crate) fn live_wishes(tx: &mut Tx<'_>, lot: LotId) -> Result<Rows<WishRow>> {
+    const LIVE: &str = "SELECT wish FROM {queue_wishes} WHERE lot = ? AND waiting > 0";
+    let live = tx.query::<(i64,)>(LIVE, &[&lot])?;
+    tx.find(live.into_iter().map(|(wish,)| (lot, wish)))
 }
 
 pub(crate) fn waiting_for(

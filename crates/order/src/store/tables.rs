@@ -43,7 +43,7 @@ row! {
         hold: Span,
         turn: Option<Span>,
         draw_key: Option<DrawKey>,
-        /// Whether the queue has moved, after which nobody joins the draw even if the start is put off.
+        /// Whether the queue has moved.
         is_drawn: bool,
         waiting: i64,
         late: i64,
@@ -190,7 +190,16 @@ impl SaleRow {
 
     /// Whether a buyer who joins now is in the draw.
     pub(crate) fn is_drawing(&self, now: Time) -> bool {
-        now < self.starts_at && !self.is_drawn && self.late == 0
+        now < self.starts_at && !self.has_queue_begun()
+    }
+
+    pub(crate) fn has_queue_begun(&self) -> bool {
+        self.is_drawn || self.late > 0
+    }
+
+    /// When a turn with so much time left ends, which is with the sale at the latest.
+    pub(crate) fn turn_ends_at(&self, left: std::time::Duration, now: Time) -> Time {
+        now.after(left).min(self.ends_at.unwrap_or(Time::LATEST))
     }
 
     /// Not while a gate could still turn the buyer away.

@@ -86,3 +86,24 @@ fn another_wish_keeps_the_place_and_a_new_arrival_goes_to_the_back_three_times_a
     assert_eq!([shop.after(0), shop.after(60)], ["1", ""]);
     assert_eq!(shop.join("1", &[("a", 2)]), Err(Code::LimitReached));
 }
+
+#[test]
+fn a_turn_is_honoured_whatever_an_admin_changes() {
+    let mut shop = Shop::with_queue();
+    shop.join("ann", &[("a", 2)]).unwrap();
+    assert_eq!(shop.after(0), "ann");
+    assert_eq!(shop.sale(put(json!({"queue": {}, "starts_at": "2028-01-01T00:00:00Z"}))).err(), Some(Code::WrongState));
+    assert_eq!(shop.sale(put(json!({}))).err(), Some(Code::WrongState));
+    shop.sale(put(json!({"queue": {}, "per_buyer": 1}))).unwrap();
+    assert!(shop.buy("ann", "k", cart(&[("a", 2)])).is_ok());
+}
+
+#[test]
+fn a_buyer_can_join_again_the_moment_that_their_turn_is_over() {
+    let mut shop = Shop::with_queue();
+    shop.join("ann", &[("a", 1)]).unwrap();
+    shop.after(0);
+    shop.now = shop.now.after(Duration::from_secs(60));
+    shop.join("ann", &[("a", 1)]).unwrap();
+    assert_eq!((&*shop.after(0), shop.counts("a")[0]), ("ann", 1));
+}
