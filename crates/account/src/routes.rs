@@ -24,7 +24,11 @@ struct Accounts {
 type WithAccounts = State<Arc<Accounts>>;
 
 fn public() -> OpenApiRouter<Arc<Accounts>> {
-    OpenApiRouter::new().routes(routes!(credit)).routes(routes!(balance_ledger)).routes(routes!(put_user))
+    OpenApiRouter::new()
+        .routes(routes!(credit))
+        .routes(routes!(balance_ledger))
+        .routes(routes!(put_user))
+        .routes(routes!(list_users))
 }
 
 pub fn openapi() -> OpenApi {
@@ -90,6 +94,18 @@ async fn put_user(
     Body(terms): Body<UserTerms>,
 ) -> Result<Json<User>, Problem> {
     accounts.users.put(name, terms).await.map(Json)
+}
+
+/// List logins
+#[utoipa::path(get, path = "/api/admin/users", tag = "Buyers", params(Paging),
+    responses((status = 200, description = "A page of users", body = Page<User>)))]
+async fn list_users(
+    State(accounts): WithAccounts,
+    _: Admin,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<User>>, Problem> {
+    let users = accounts.users.list(paging.after_name()?, paging.limit + 1).await?;
+    Ok(Json(Page::of(users, paging.limit, |user| user.name.to_cursor())))
 }
 
 async fn log_in(State(accounts): WithAccounts, Body(credentials): Body<Credentials>) -> Result<Json<User>, Problem> {

@@ -53,6 +53,12 @@ impl Users {
         Ok(User { name, roles })
     }
 
+    pub(crate) async fn list(&self, after: Option<BuyerId>, limit: i64) -> Result<Vec<User>, Problem> {
+        let after = after.map(|name| name.to_string()).unwrap_or_default();
+        let rows = self.db.read(move |tx| tx.select("WHERE name > ? ORDER BY name LIMIT ?", &[&after, &limit])).await?;
+        Ok(rows.into_iter().map(|user: UserRow| User { name: user.name, roles: user.roles.0 }).collect())
+    }
+
     pub(crate) async fn verify(&self, Credentials { username, password }: Credentials) -> Result<User, Problem> {
         let found: Rows<UserRow> = self.db.read(move |tx| tx.find([username])).await?;
         let check = move || match found.into_iter().next() {

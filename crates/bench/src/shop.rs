@@ -78,7 +78,7 @@ impl Shop {
         self.admin(Method::PUT, &format!("sales/{name}"), terms).await.map(drop)
     }
 
-    pub(crate) async fn sale(&self, name: &str) -> Result<Sale> {
+    pub async fn sale(&self, name: &str) -> Result<Sale> {
         Ok(self.admin.get(&format!("/api/sales/{name}")).await?)
     }
 

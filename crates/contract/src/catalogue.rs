@@ -4,7 +4,7 @@ use utoipa::ToSchema;
 use crate::limits::{MAX_BULK_ROWS, one_to, signed_amount};
 use crate::{ItemName, Money, Sku};
 
-#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ItemTerms {
     pub name: ItemName,

@@ -126,6 +126,11 @@ id!(
     "adj_"
 );
 id!(
+    /// One change that an admin made.
+    ActionId,
+    "act_"
+);
+id!(
     /// An event that was parked.
     DeadLetterId,
     "dead_"

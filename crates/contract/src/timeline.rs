@@ -55,7 +55,7 @@ pub enum Whereabouts {
 }
 
 /// The orders that wait for one service's answer.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct OrdersWaiting {
     pub receiver: Service,
     pub count: i64,

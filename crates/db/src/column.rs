@@ -133,7 +133,7 @@ macro_rules! enum_columns {
     )*};
 }
 
-id_columns!(AdjustmentId, DeadLetterId, LotId, OrderId, ProbeId);
+id_columns!(ActionId, AdjustmentId, DeadLetterId, LotId, OrderId, ProbeId);
 name_columns!(BuyerId, Holder, ItemName, PaymentId, SaleId, Sku);
 enum_columns!(contract::Cause, contract::EntryState, contract::EventType, contract::Payment);
 enum_columns!(contract::PaymentOutcome, contract::PlaceState, contract::RefundReason);

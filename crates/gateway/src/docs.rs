@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::Uri;
 use axum::http::header::CONTENT_TYPE;
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use sellout_runtime::web::{Problem, ProblemDetails, no_such_route};
@@ -22,7 +22,7 @@ use utoipa_swagger_ui::Config;
                        `/api/admin` need a token with the `ADMIN` role, such as `sellout token --buyer NAME --admin` prints."
     ),
     security(("token" = [])),
-    tags((name = "Orders"), (name = "Sales"), (name = "Queues"), (name = "Payments"), (name = "Items"), (name = "Buyers"), (name = "Books")),
+    tags((name = "Orders"), (name = "Sales"), (name = "Queues"), (name = "Payments"), (name = "Items"), (name = "Buyers"), (name = "Files"), (name = "Books")),
     components(schemas(ProblemDetails))
 )]
 struct Overview;
@@ -33,7 +33,6 @@ pub(crate) fn routes(parts: Vec<OpenApi>) -> Router {
     let json = Bytes::from(describe(parts).to_json().expect("a description is JSON"));
     let page = get(async || Html(include_str!("../assets/docs.html")));
     Router::new()
-        .route("/", get(async || Redirect::temporary("/docs")))
         .route("/openapi.json", get(async move || ([(CONTENT_TYPE, "application/json")], json)))
         .route("/docs", page.clone())
         .route("/docs/", page)

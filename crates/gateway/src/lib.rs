@@ -1,5 +1,6 @@
 //! The only public port. It verifies tokens, holds back the crowd, and passes each request to the service that owns it.
 
+mod actions;
 mod address;
 mod auth;
 mod body;
@@ -7,6 +8,8 @@ mod cors;
 mod docs;
 mod gate;
 mod limits;
+mod pulse;
+mod roll_call;
 mod routes;
 mod routing;
 mod sampling;
@@ -24,11 +27,11 @@ use http_body_util::Full;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
-use sellout_contract::{Caller, Code, Service};
+use sellout_contract::{Caller, Code, SaleId, Service};
 use sellout_redis::Redis;
 use sellout_runtime::observe::{Metrics, RequestMeter, Tracer, traceparent_in};
 use sellout_runtime::web::{Key, PROBLEM_CODE, Problem, no_such_route, require_admin};
-use sellout_runtime::{Controls, Peer, Peers, derive_number};
+use sellout_runtime::{Controls, Peer, Peers, Roster, derive_number};
 use strum::VariantArray;
 use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
@@ -41,7 +44,7 @@ use crate::gate::Gates;
 use crate::limits::Limits;
 pub use crate::limits::RateLimits;
 use crate::routes::Front;
-use crate::routing::{Access, Route, Target};
+use crate::routing::{Access, Route, Target, sale_ordered_from};
 pub use crate::sampling::Sampling;
 pub use crate::settings::{SettingInForce, Settings, SettingsReport};
 
@@ -49,7 +52,7 @@ const TRACE_ID: HeaderName = HeaderName::from_static("trace-id");
 
 /// What the gateway works with.
 pub struct Surroundings<'a> {
-    pub peers: Peers,
+    pub services: Vec<(Service, (Peer, Roster))>,
     /// Describes the services' public routes.
     pub api: Vec<OpenApi>,
     pub redis: Option<Redis>,
@@ -73,7 +76,10 @@ pub struct Gateway {
 
 impl Gateway {
     pub async fn start(settings: Settings, surroundings: Surroundings<'_>) -> Self {
-        let Surroundings { peers, api, redis, controls, registry, metrics, tracer, stopping } = surroundings;
+        let Surroundings { services, api, redis, controls, registry, metrics, tracer, stopping } = surroundings;
+        let (peers, rosters): (Vec<_>, _) =
+            services.into_iter().map(|(service, (peer, roster))| ((service, peer), (service, roster))).unzip();
+        let peers = Peers::from_iter(peers);
         let family = Family::<[(&str, &str); 1], Counter>::default();
         let refusals =
             Code::VARIANTS.iter().map(|&code| family.get_or_create_owned(&[("code", code.into())])).collect();
@@ -83,8 +89,8 @@ impl Gateway {
         let limits = Limits::new(&settings.rate_limits, seed, &controls);
         let gates = Gates::new(peers[Service::Order].clone(), redis.clone(), seed, registry);
         let auth = Authenticator::new(&settings.secret, settings.shop_login.clone(), peers[Service::Account].clone());
-        auth.catch_up().await;
-        let front = Arc::new(Front::new(settings, peers, auth, gates, controls));
+        let front = Arc::new(Front::new(settings, peers, rosters, auth, gates, controls));
+        tokio::join!(front.auth.catch_up(), front.check_in());
 
         let (background, sharing) = (front.clone(), limits.clone());
         tokio::spawn(stopping.run_until_cancelled_owned(async move {
@@ -93,6 +99,7 @@ impl Gateway {
                 auth.keep_current(),
                 gates.keep_current(),
                 background.preheat_in_time(),
+                background.keep_checking_in(),
                 sharing.share_through(redis)
             )
         }));
@@ -107,14 +114,16 @@ impl Gateway {
         let sampled = self.is_traced && self.front.samples(parent, request.headers(), remote);
         let visit = self.meter.begin(request.method(), request.uri().path(), parent, sampled);
         let trace = visit.context().trace.to_ascii()[..].try_into().expect("hex is a valid header");
-        let preflight = cors.preflight();
+        let (preflight, sale) = (cors.preflight(), sale_ordered_from(request.method(), request.uri().path()));
+        let began = visit.began();
         let answer = pin!(async {
             match preflight {
                 Some(preflight) => preflight,
-                None => self.pass(request, remote).await.into_response(),
+                None => self.pass(request, remote, sale.as_ref()).await.into_response(),
             }
         });
         let mut response = visit.attend(answer).await;
+        sale.iter().for_each(|sale| self.front.pulse.count(sale, response.status(), began.elapsed()));
         response.headers_mut().insert(TRACE_ID, trace);
         if let Some(code) = code_of(&response) {
             self.refusals[code as usize].inc();
@@ -124,7 +133,12 @@ impl Gateway {
         response
     }
 
-    async fn pass(&self, request: Request<impl Inbound>, remote: IpAddr) -> Result<Response, Problem> {
+    async fn pass(
+        &self,
+        request: Request<impl Inbound>,
+        remote: IpAddr,
+        sale: Option<&SaleId>,
+    ) -> Result<Response, Problem> {
         let ((mut head, body), Front { settings, peers, gates, .. }) = (request.into_parts(), &*self.front);
         // Nothing is buffered for a caller who has not been admitted.
         let route = match self.admit(&mut head, remote).await {
@@ -135,20 +149,23 @@ impl Gateway {
             }
         };
         let body = body::read(body, route.body_limit, settings.body_timeout).await?;
-        let gate =
-            route.sale_ordered_from(head.uri.path()).map(|sale| gates.approach(sale, &head, &body)).transpose()?;
+        sale.map_or(Ok(()), |sale| gates.approach(sale, &head, &body))?;
         // After the gate, so that a crowd of losers cannot use up what is meant to protect the order service.
         if route.places_order && head.extensions.get::<Caller>().is_some() && Key::of(&head.headers).is_ok() {
             self.limits.admit_order()?;
         }
 
+        let action = self.front.recorder.intent(&head, &body);
         let request = Request::from_parts(head, Full::new(body));
-        let response = match route.target {
+        let mut response = match route.target {
             Target::Service(service) => peers[service].send(request).await,
             Target::Gateway => self.own.send(request).await,
         };
-        if let Some((passed, code)) = gate.and_then(|passed| Some((passed, code_of(&response)?))) {
-            gates.note_refusal(passed, code);
+        if let Some((sale, code)) = sale.and_then(|sale| Some((sale, code_of(&response)?))) {
+            gates.note_refusal(sale, code);
+        }
+        if let Some(action) = action {
+            Box::pin(self.front.recorder.record(action, &mut response)).await;
         }
         Ok(response)
     }
@@ -188,4 +205,13 @@ impl Gateway {
 
 fn code_of(response: &Response) -> Option<Code> {
     response.headers().get(PROBLEM_CODE)?.to_str().ok()?.parse().ok()
+}
+
+/// Changes a copy and swaps it in, so that requests read it without a lock.
+fn change_copy<T: Clone>(shared: &arc_swap::ArcSwap<T>, change: impl Fn(&mut T)) {
+    shared.rcu(|current| {
+        let mut copy = T::clone(current);
+        change(&mut copy);
+        copy
+    });
 }

@@ -1,8 +1,9 @@
 //! Who owns which path. What is not listed here cannot be reached from outside.
 
 use axum::http::Method;
-use sellout_contract::Service;
-use sellout_contract::limits::{MAX_BODY_BYTES, MAX_BULK_BODY_BYTES};
+use percent_encoding::percent_decode_str;
+use sellout_contract::limits::{MAX_BODY_BYTES, MAX_BULK_BODY_BYTES, MAX_FILE_BYTES};
+use sellout_contract::{SaleId, Service};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Route {
@@ -41,28 +42,35 @@ impl Route {
             ["api", "admin", "orders", _] if action == "payments" => (to(Order), Staff),
             ["api", "admin", "refunds-due", _] => (to(Order), Staff),
             ["api", "sales" | "items", ..] => (to(Order), Anyone),
-            ["api", "admin", "sales", _] if action == "preheat" => (Target::Gateway, Admin),
-            ["api", "admin", "sales" | "items", _] => (to(Order), Admin),
+            ["api", "admin", "sales", _] if ["preheat", "pulse"].contains(&action) => (Target::Gateway, Admin),
+            ["api", "admin", "sales" | "items" | "actions", _] => (to(Order), Admin),
             ["api", "admin", "ledgers", "stock"] => (to(Stock), Admin),
             ["api", "admin", "credits" | "users", _] | ["api", "admin", "ledgers", "account"] => (to(Account), Admin),
             ["api", "admin", "ledgers", "points"] => (to(Points), Admin),
             ["api", "admin", ..] => (Target::Gateway, Admin),
             ["api", "me", ..] | ["api", "auth", "logout", _] => (Target::Gateway, Signed),
-            ["api", "auth" | "shop", ..] | ["" | "docs" | "openapi.json", ..] => (Target::Gateway, Anyone),
+            ["api", "auth" | "shop", ..] | ["" | "console" | "assets" | "docs" | "openapi.json", ..] => {
+                (Target::Gateway, Anyone)
+            }
             _ => return None,
         };
-        let is_bulk = matches!(segments, ["api", "admin", "stock" | "credits", _]);
         let is_orders = matches!(segments, ["api", "sales", _, "orders"] | ["api", "orders", "", _]);
-        let body_limit = if is_bulk { MAX_BULK_BODY_BYTES } else { MAX_BODY_BYTES };
+        let body_limit = match segments {
+            ["api", "admin", "imports", _] => MAX_FILE_BYTES,
+            ["api", "admin", "stock" | "credits", _] => MAX_BULK_BODY_BYTES,
+            _ => MAX_BODY_BYTES,
+        };
         Some(Self { target, access, body_limit, places_order: is_orders && method == Method::POST })
     }
+}
 
-    /// The sale's id as it stands in `path`, if this is an order from one.
-    pub(crate) fn sale_ordered_from(self, path: &str) -> Option<&str> {
-        path.strip_prefix("/api/sales/")?
-            .strip_suffix("/orders")
-            .filter(|sale| self.places_order && !sale.contains('/'))
-    }
+/// The sale, if this is an order from one.
+pub(crate) fn sale_ordered_from(method: &Method, path: &str) -> Option<SaleId> {
+    let sale = path
+        .strip_prefix("/api/sales/")?
+        .strip_suffix("/orders")
+        .filter(|sale| method == Method::POST && !sale.contains('/'))?;
+    percent_decode_str(sale).decode_utf8().ok()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -84,7 +92,7 @@ mod tests {
                     !path.starts_with("/internal/")
                         && (matches!(route.access, Access::Admin | Access::Staff) || !path.starts_with("/api/admin/"))
                 );
-                assert!(route.sale_ordered_from(path).is_none() || route.access == Access::Signed);
+                assert!(sale_ordered_from(&Method::POST, path).is_none() || route.access == Access::Signed);
             }
         });
     }

@@ -3,15 +3,16 @@ use std::time::Duration;
 
 use ipnet::IpNet;
 use sellout_contract::Secret;
-use sellout_runtime::Live;
+use sellout_runtime::{Live, Peer};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::{RateLimits, Sampling, ShopLogin};
 
 pub struct Settings {
-    /// ISO 4217.
-    pub currency: &'static str,
+    /// Tells this gateway from the others.
+    pub name: String,
+    pub currency: sellout_files::Currency,
     pub secret: Secret,
     /// How long a token from a password login lasts.
     pub login_ttl: Duration,
@@ -26,6 +27,10 @@ pub struct Settings {
     pub sampling: Live<Sampling>,
     /// Every setting of this process, for admins to see.
     pub in_force: Live<SettingsReport>,
+    /// Says why the console may not give this key this value, or no value.
+    pub check_override: fn(&str, Option<&str>) -> Result<(), String>,
+    /// In the demo, sends another crowd.
+    pub demo: Option<Peer>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
@@ -40,7 +45,7 @@ pub struct SettingsReport {
 pub struct SettingInForce {
     /// Secrets and passwords are hidden.
     pub value: serde_json::Value,
-    /// `default`, `file`, `nacos` or `environment`.
+    /// `default`, `file`, `nacos`, `environment` or `console`.
     pub source: &'static str,
     /// Whether an edit takes effect without a restart.
     pub live: bool,

@@ -149,3 +149,19 @@ CREATE TABLE {queue_places} (
 CREATE INDEX queue_in_order ON {queue_places} (lot, wish, rank, buyer) WHERE state = 'waiting';
 
 CREATE INDEX queue_turns ON {queue_places} (lot, turn_ends) WHERE turn_ends IS NOT NULL;
+
+-- What admins have changed.
+CREATE TABLE {actions} (
+    id BIGINT PRIMARY KEY,
+    done_at BIGINT NOT NULL,
+    admin NAME NOT NULL,
+    method NAME NOT NULL,
+    path TEXT NOT NULL,
+    detail TEXT
+);
+
+-- The settings that were changed in the console, as JSON in one row.
+CREATE TABLE {overrides} (
+    id BIGINT PRIMARY KEY,
+    settings TEXT NOT NULL
+);

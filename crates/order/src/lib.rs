@@ -4,6 +4,7 @@
 //! The machine and its commands are public for the simulator.
 
 mod machine;
+mod office;
 mod resend;
 mod routes;
 mod rules;
@@ -22,7 +23,6 @@ use sellout_runtime::{Host, Loader, Machine, Peer, Running};
 pub use crate::machine::Orders;
 pub use crate::resend::stuck;
 use crate::routes::Shop;
-pub use crate::routes::openapi;
 pub use crate::rules::{Answer, Command, DrawKey, Joining, PlacedOrder, Placement, Reported, SaleAction, Step};
 pub use crate::stock_view::PrecheckControls;
 use crate::stock_view::StockView;
@@ -54,5 +54,10 @@ pub fn start(host: &Host, db: &Db, stock: Peer, precheck: PrecheckControls, hold
         waiters,
         stopping: host.stopping.clone(),
     };
-    service.serve(routes::router(shop), openapi())
+    let office = office::router(db.clone(), service.writer.chores());
+    service.serve(routes::router(shop).merge(office), openapi())
+}
+
+pub fn openapi() -> utoipa::openapi::OpenApi {
+    routes::openapi().merge_from(office::openapi())
 }

@@ -1,7 +1,9 @@
 -- The check is the last defence: whatever the code does, nothing is oversold or overdrawn.
 CREATE TABLE {balances} (
     holder NAME PRIMARY KEY,
-    amount BIGINT NOT NULL CHECK (amount >= 0)
+    amount BIGINT NOT NULL CHECK (amount >= 0),
+    -- All that adjustments have given it, including what has been taken since.
+    supply BIGINT NOT NULL
 ) CLUSTERED;
 
 -- Explains every balance, which is the sum of its holder's `net`. An entry is also the duplicate check for its cause.

@@ -5,13 +5,11 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use axum::extract::State;
-use axum::routing::get;
-use axum::{Json, Router};
+use axum::Router;
 use futures_util::{FutureExt, TryFutureExt};
 use sellout_bus::Bus;
-use sellout_contract::{Service, ServiceStats};
-use sellout_db::{Db, Tx};
+use sellout_contract::Service;
+use sellout_db::Db;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
@@ -20,9 +18,10 @@ use utoipa::openapi::OpenApi;
 use crate::inbox::Inbox;
 use crate::observe::{CommitMeter, Metrics, RequestMeter, Tracer, current_trace};
 use crate::outbox::{self, Outbox, Relay};
-use crate::web::{self, Problem};
+use crate::status::Status;
+use crate::web;
 use crate::writer::Committer;
-use crate::{Chores, Controls, Machine, Peer, Writer, dead_letters, stored_counts};
+use crate::{Chores, Controls, Machine, Peer, Writer, dead_letters};
 
 /// The tables that every service has.
 pub const TABLES_V1: &str = include_str!("../migrations/0001_service.sql");
@@ -56,11 +55,14 @@ impl Host {
 
         let inbox = Arc::new(Inbox { service, machine, writer: writer.clone() });
         self.bus.subscribe(inbox.clone());
-        let routes = Router::new().route("/internal/stats", get(stats)).with_state(db.clone());
-        let (bus, controls) = (self.bus.clone(), self.controls.clone());
-        let routes = routes.route("/internal/controls", get(async move || Json(controls.report())));
-        let routes = routes.route("/internal/holding", get(async move || Json(bus.holding(service).await)));
-        let routes = routes.merge(dead_letters::routes(db.clone(), inbox));
+        let status = Status {
+            service,
+            db: db.clone(),
+            bus: self.bus.clone(),
+            controls: self.controls.clone(),
+            probe: Probe(writer.chores()),
+        };
+        let routes = status.routes().merge(dead_letters::routes(db.clone(), inbox));
         let (metrics, thread) = (self.metrics.clone(), thread.expect("a thread can be started"));
         Started { service, writer, routes, metrics, relay, tasks, thread }
     }
@@ -156,12 +158,4 @@ impl Tasks {
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         self.runtime.spawn(self.stop.clone().run_until_cancelled_owned(task));
     }
-}
-
-async fn stats(State(db): State<Db>) -> Result<Json<ServiceStats>, Problem> {
-    let read = |tx: &mut Tx<'_>| {
-        let backlog = outbox::backlog(tx)?;
-        Ok(ServiceStats { counts: stored_counts(tx)?, backlog, dead_letters: dead_letters::count(tx)? })
-    };
-    Ok(Json(db.read(read).await?))
 }

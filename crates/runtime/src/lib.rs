@@ -15,11 +15,12 @@ mod loader;
 mod machine;
 pub mod observe;
 mod outbox;
+mod status;
 pub mod web;
 mod writer;
 
 pub use batch::Batch;
-pub use calls::{CallKey, Peer, PeerRequest, Peers, Upstream, UpstreamSettings, connector, derive_number};
+pub use calls::{CallKey, Peer, PeerRequest, Peers, Roster, Upstream, UpstreamSettings, connector, derive_number};
 pub use controls::{Breaker, BreakerSettings, BreakerState, Controls, ControlsReport, Limiter, Live, Rate, Rule, live};
 pub use counts::stored_counts;
 pub use dead_letters::park;

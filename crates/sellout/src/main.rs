@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use sellout_telemetry::logs::{self, Level};
 
-use crate::commands::{audit, backup, bench, demo, ready, serve, token};
+use crate::commands::{audit, backup, bench, demo, export, import, ready, serve, token};
 use crate::settings::Sources;
 
 #[global_allocator]
@@ -43,6 +43,10 @@ enum Command {
     Audit(audit::Args),
     /// Load-test the whole chain, in a throwaway shop unless --url names another
     Bench(bench::Args),
+    /// Load items or credits from CSV or XLSX, all rows or none: exits 1 if the file has problems
+    Import(import::Args),
+    /// Write orders as CSV
+    Export(export::Args),
     /// Copy a shop on SQLite as it stands at one instant, while it runs
     Backup(backup::Args),
     /// Ask the process at `internal_listen` whether it is ready: exits 0 if it is
@@ -71,11 +75,13 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     }
     match cli.command {
         Command::Serve(args) => serve::run(args, sources).await,
-        Command::Demo(args) => demo::run(args, sources.settings).await,
+        Command::Demo(args) => demo::run(args, &sources).await,
         Command::Token(args) => token::run(args, &sources.settings),
         Command::Audit(args) => audit::run(args, &sources.settings).await,
+        Command::Import(args) => import::run(args, &sources.settings).await,
+        Command::Export(args) => export::run(args, &sources.settings).await,
         Command::Backup(args) => backup::run(args, &sources.settings),
         Command::Ready => ready::run(&sources.settings).await,
-        Command::Bench(args) => bench::run(args, sources.settings).await,
+        Command::Bench(args) => bench::run(args, &sources).await,
     }
 }

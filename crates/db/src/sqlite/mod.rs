@@ -19,6 +19,8 @@ use crate::{Error, Result, Schema};
 /// Orders land on random pages of the indexes by buyer, and the log takes each such page whole.
 const PAGE_BYTES: i64 = 2048;
 const WRITER_CACHE_KIB: i64 = 16 << 10;
+/// Enough for the inner pages of a table with a million rows.
+const READER_CACHE_KIB: i64 = 6 << 10;
 /// Only another program, such as the `sqlite3` shell, can hold a lock for this long.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -51,6 +53,7 @@ impl Backend for Sqlite {
         let checkpointer = match access {
             Access::Read | Access::Scan => {
                 connection.pragma_update(None, "query_only", true)?;
+                connection.pragma_update(None, "cache_size", -READER_CACHE_KIB)?;
                 None
             }
             Access::Write => {

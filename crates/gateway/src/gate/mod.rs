@@ -16,7 +16,6 @@ use axum::http::request::Parts;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
-use percent_encoding::percent_decode_str;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::registry::Registry;
 use sellout_contract::{Caller, Cart, Code, GateLease, Refusal, SaleId, SaleItem, Time};
@@ -26,6 +25,7 @@ use sellout_runtime::web::Key;
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::source::{Buyers, Source};
+use crate::change_copy;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// Refusals between two looks that make a crowd. Redis is set up for many gateways, which each see only a share of it.
@@ -52,9 +52,6 @@ struct Gate {
     turned_away: AtomicU32,
 }
 
-/// A request that went on to the order service, and the sale that it is for.
-pub(crate) struct Passed(Option<SaleId>);
-
 impl Gates {
     pub(crate) fn new(order: Peer, redis: Option<Redis>, seed: u64, metrics: &mut Registry) -> Self {
         let turned_away = Counter::default();
@@ -62,15 +59,13 @@ impl Gates {
         Self { source: Source { order, redis, seed }, open: ArcSwap::default(), refused: Mutex::default(), turned_away }
     }
 
-    /// `sale` is as it stands in the request's path.
-    pub(crate) fn approach(&self, sale: &str, head: &Parts, body: &[u8]) -> Result<Passed, Refusal> {
-        let sale: Option<SaleId> = percent_decode_str(sale).decode_utf8().ok().and_then(|sale| sale.parse().ok());
+    pub(crate) fn approach(&self, sale: &SaleId, head: &Parts, body: &[u8]) -> Result<(), Refusal> {
         let open = self.open.load();
-        let Some(gate) = sale.as_ref().and_then(|sale| open.get(sale)) else { return Ok(Passed(sale)) };
+        let Some(gate) = open.get(sale) else { return Ok(()) };
         let is_loser = |caller: &&Caller| caller.may_buy() && !gate.buyers.contains(&self.source.hash(&caller.id));
         let is_whole = head.extensions.get().filter(is_loser).is_some() && Key::of(&head.headers).is_ok();
         match is_whole.then(|| gate.refusal(&serde_json::from_slice(body).ok()?, Time::now())).flatten() {
-            None => Ok(Passed(sale)),
+            None => Ok(()),
             Some(refusal) => {
                 gate.turned_away.fetch_add(1, Ordering::Relaxed);
                 self.turned_away.inc();
@@ -79,9 +74,10 @@ impl Gates {
         }
     }
 
-    pub(crate) fn note_refusal(&self, Passed(sale): Passed, code: Code) {
-        if let Some(sale) = sale.filter(|_| matches!(code, Code::SoldOut | Code::SaleNotOpen)) {
-            *self.refused.lock().entry(sale).or_default() += 1;
+    /// For a refusal that came from the order service.
+    pub(crate) fn note_refusal(&self, sale: &SaleId, code: Code) {
+        if matches!(code, Code::SoldOut | Code::SaleNotOpen) {
+            *self.refused.lock().entry(sale.clone()).or_default() += 1;
         }
     }
 
@@ -118,21 +114,12 @@ impl Gates {
             None => Arc::new(self.source.buyers(&lease).await?),
         };
         let gate = Arc::new(Gate::new(lease, buyers, Time::now()));
-        self.change_open(|open| drop(open.insert(sale.clone(), gate.clone())));
+        change_copy(&self.open, |open| drop(open.insert(sale.clone(), gate.clone())));
         Ok(())
     }
 
     pub(crate) fn redis_trouble(&self) -> Option<String> {
         self.source.redis.as_ref()?.trouble()
-    }
-
-    /// Changes a copy and swaps it in, so that requests read the gates without a lock.
-    fn change_open(&self, change: impl Fn(&mut HashMap<SaleId, Arc<Gate>>)) {
-        self.open.rcu(|open| {
-            let mut copy = HashMap::clone(open);
-            change(&mut copy);
-            copy
-        });
     }
 
     /// The sales that have a crowd and need a new lease. It also forgets the gates that have long lapsed.
@@ -144,7 +131,7 @@ impl Gates {
         }
         let is_recent = |gate: &Arc<Gate>| gate.millis_left(now) > -FORGET_AFTER_MILLIS;
         if !open.values().all(is_recent) {
-            self.change_open(|open| open.retain(|_, gate| is_recent(gate)));
+            change_copy(&self.open, |open| open.retain(|_, gate| is_recent(gate)));
         }
         let crowd = if self.source.redis.is_some() { CROWD_WITH_REDIS } else { CROWD };
         let is_due = |sale: &SaleId| open.get(sale).is_none_or(|gate| gate.millis_left(now) < RENEW_WITH_MILLIS_LEFT);

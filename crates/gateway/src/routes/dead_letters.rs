@@ -6,15 +6,23 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use http_body_util::Full;
-use sellout_contract::{DeadLetter, Page};
+use sellout_contract::{DeadLetter, Page, Service};
 use sellout_runtime::PeerRequest;
-use sellout_runtime::web::{Admin, Paging, Problem, Query};
+use sellout_runtime::web::{Admin, Paging, Query};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Front, WithFront};
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct DeadLetters {
+    #[serde(flatten)]
+    page: Page<DeadLetter>,
+    /// Services that did not answer, and whose letters are missing.
+    unreachable: Vec<Service>,
+}
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
     OpenApiRouter::new().routes(routes!(list_dead_letters)).routes(routes!(replay)).routes(routes!(discard))
@@ -22,22 +30,25 @@ pub(super) fn routes() -> OpenApiRouter<Arc<Front>> {
 
 /// List the events that were parked
 #[utoipa::path(get, path = "/api/admin/dead-letters", tag = "Books", params(Paging),
-    responses((status = 200, description = "A page of dead letters, oldest first", body = Page<DeadLetter>)))]
+    responses((status = 200, description = "A page of dead letters, oldest first", body = DeadLetters)))]
 async fn list_dead_letters(
     State(front): WithFront,
     _: Admin,
     Query(paging): Query<Paging>,
     request: Request,
-) -> Result<Json<Page<DeadLetter>>, Problem> {
+) -> Json<DeadLetters> {
     let request = without_body(request);
     let pages = front.peers.iter().map(|(_, peer)| peer.ask::<Page<DeadLetter>>(request.clone()));
-    let pages = try_join_all(pages).await?;
+    let pages = join_all(pages).await;
+    let unreachable =
+        front.peers.iter().zip(&pages).filter(|(_, page)| page.is_err()).map(|((service, _), _)| service).collect();
+    let pages: Vec<_> = pages.into_iter().flatten().collect();
     let has_more = pages.iter().any(|page| page.next.is_some());
     let mut letters: Vec<_> = pages.into_iter().flat_map(|page| page.data).collect();
     letters.sort_unstable_by_key(|letter| letter.id);
     let Page { data, next } = Page::of(letters, paging.limit, |letter| letter.id.to_string());
     let next = next.or_else(|| data.last().filter(|_| has_more).map(|letter| letter.id.to_string()));
-    Ok(Json(Page { data, next }))
+    Json(DeadLetters { page: Page { data, next }, unreachable })
 }
 
 /// Try a parked event again

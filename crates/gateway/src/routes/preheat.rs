@@ -7,7 +7,6 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use futures_util::future::{join_all, try_join_all};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sellout_contract::{Code, ProbeId, Refusal, Sale, SaleId, SaleState, Service, ServiceStats, Time};
 use sellout_runtime::web::{Admin, Named, Problem};
 use serde::Serialize;
@@ -16,7 +15,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::{Front, WithFront};
+use super::{Front, WithFront, sale_path};
 
 const CONNECTIONS: usize = 32;
 const PROBE_WITHIN: Duration = Duration::from_secs(3);
@@ -85,8 +84,7 @@ impl Front {
 
     /// Fails only for a sale that does not exist.
     async fn preheat(&self, id: &SaleId) -> Result<Preheated, Refusal> {
-        let path = format!("/api/sales/{}", utf8_percent_encode(id.as_str(), NON_ALPHANUMERIC));
-        let sale = match self.peers[Service::Order].get::<Sale>(&path).await {
+        let sale = match self.peers[Service::Order].get::<Sale>(&sale_path(id)).await {
             Err(refusal) if refusal.code == Code::NotFound => return Err(refusal),
             sale => sale.and_then(|sale| match sale.state {
                 SaleState::Scheduled | SaleState::Open => Ok(()),

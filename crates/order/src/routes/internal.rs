@@ -7,19 +7,24 @@ use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use sellout_contract::{
-    BuyerId, Finding, Order, OrderId, OrderRange, OrdersWaiting, ProbeId, Resend, SaleId, SaleLot, Service, Sku, Time,
-    Timeline,
+    BuyerId, Finding, ItemTerms, Order, OrderId, OrderRange, OrdersWaiting, ProbeId, Resend, SaleId, SaleLot, Service,
+    Sku, Time, Timeline,
 };
 use sellout_db::Rows;
 use sellout_runtime::web::{Body, Problem};
 
 use super::{Shop, WithShop};
 use crate::rules::{Answer, Command, no_such_order};
-use crate::store::{self, PaymentRow, ProbeAnswer};
+use crate::store::{self, ItemRow, OrderFilter, PaymentRow, ProbeAnswer, Sort};
+
+const ORDERS_PER_EXPORT: i64 = 2000;
 
 pub(super) fn routes() -> Router<Arc<Shop>> {
     Router::new()
         .route("/internal/unknown-sku", post(unknown_sku))
+        .route("/internal/items", post(items))
+        .route("/internal/put-items", post(put_items))
+        .route("/internal/export", post(export))
         .route("/internal/orders", post(orders))
         .route("/internal/page-end", post(page_end))
         .route("/internal/resend", post(resend))
@@ -38,6 +43,26 @@ pub(super) fn routes() -> Router<Arc<Shop>> {
 async fn unknown_sku(State(shop): WithShop, Body(skus): Body<Vec<Sku>>) -> Result<Json<Option<Sku>>, Problem> {
     let known = shop.items.load(skus.clone()).await?;
     Ok(Json(skus.into_iter().find(|sku| !known.contains_key(sku))))
+}
+
+async fn items(State(shop): WithShop, Body(skus): Body<Vec<Sku>>) -> Result<Json<BTreeMap<Sku, ItemTerms>>, Problem> {
+    let known: Rows<ItemRow> = shop.db.read(move |tx| tx.find(skus)).await?;
+    Ok(Json(known.into_iter().map(|ItemRow { sku, name, price }| (sku, ItemTerms { name, price })).collect()))
+}
+
+/// All or none.
+async fn put_items(State(shop): WithShop, Body(items): Body<Vec<(Sku, ItemTerms)>>) -> Result<Json<()>, Problem> {
+    shop.writer.deliver(items.into_iter().map(|(sku, terms)| Command::PutItem(sku, terms)).collect()).await?;
+    Ok(Json(()))
+}
+
+async fn export(
+    State(shop): WithShop,
+    Body((sale, after)): Body<(Option<SaleId>, OrderId)>,
+) -> Result<Json<Vec<Order>>, Problem> {
+    let filter = OrderFilter { sale, status: None, buyer: None, sort: Sort::Oldest };
+    let rows = shop.db.read(move |tx| store::orders(tx, &filter, Some(after), ORDERS_PER_EXPORT)).await?;
+    Ok(Json(rows.into_iter().map(Order::from).collect()))
 }
 
 async fn orders(State(shop): WithShop, Body(range): Body<OrderRange>) -> Result<Json<Vec<Order>>, Problem> {

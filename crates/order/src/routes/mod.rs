@@ -49,7 +49,7 @@ fn public() -> OpenApiRouter<Arc<Shop>> {
         .merge(items::routes())
 }
 
-pub fn openapi() -> OpenApi {
+pub(crate) fn openapi() -> OpenApi {
     public().into_openapi()
 }
 
@@ -63,6 +63,7 @@ impl IntoResponse for Answer {
             Self::Placed(placed) => placed.into_response(),
             Self::Order(order) => Json(order).into_response(),
             Self::Reported(reported) => Json(reported).into_response(),
+            Self::Place(place) => queue::with_pause(&place),
             Self::Refund(refund) => Json(refund).into_response(),
             Self::Sale(sale) => Json(sale).into_response(),
             Self::Gate(lease) => Json(lease).into_response(),

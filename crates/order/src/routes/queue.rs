@@ -10,7 +10,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{Shop, WithShop};
-use crate::rules::{Command, Joining, not_in_queue};
+use crate::rules::{Answer, Command, Joining, not_in_queue};
 
 pub(super) fn routes() -> OpenApiRouter<Arc<Shop>> {
     OpenApiRouter::new().routes(routes!(join_queue, get_place, leave_queue))
@@ -27,8 +27,10 @@ async fn join_queue(
     Named(sale): Named<SaleId>,
     Body(Wish { lines }): Body<Wish>,
 ) -> Result<Response, Problem> {
-    shop.writer.submit(Command::Join(Joining::new(sale.clone(), buyer.clone(), lines))).await?;
-    shop.place(sale, buyer).await
+    match shop.writer.submit(Command::Join(Joining::new(sale.clone(), buyer.clone(), lines))).await? {
+        Answer::Place(place) => Ok(with_pause(&place)),
+        _ => shop.place(sale, buyer).await,
+    }
 }
 
 /// Look at your place
@@ -60,7 +62,10 @@ impl Shop {
     async fn place(&self, sale: SaleId, buyer: BuyerId) -> Result<Response, Problem> {
         let key = (sale, buyer);
         let found = self.places.load(vec![key.clone()]).await?;
-        let place = found.get(&key).ok_or_else(not_in_queue)?;
-        Ok((AppendHeaders(place.ask_again_in.map(|seconds| (RETRY_AFTER, seconds))), Json(place)).into_response())
+        Ok(with_pause(found.get(&key).ok_or_else(not_in_queue)?))
     }
+}
+
+pub(super) fn with_pause(place: &Place) -> Response {
+    (AppendHeaders(place.ask_again_in.map(|seconds| (RETRY_AFTER, seconds))), Json(place)).into_response()
 }

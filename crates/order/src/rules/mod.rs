@@ -7,6 +7,7 @@ mod gate;
 mod life;
 mod payment;
 mod place;
+mod place_view;
 mod probe;
 mod queue;
 mod sale;
@@ -17,8 +18,8 @@ mod turns;
 use std::sync::Arc;
 
 use sellout_contract::{
-    BuyerId, Caller, Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, PaymentId, PaymentReport, Precheck,
-    Probe, ProbeId, RefundDue, Refusal, Resend, Sale, SaleId, Sku,
+    BuyerId, Caller, Data, Event, EventType, GateLease, ItemTerms, Order, OrderId, PaymentId, PaymentReport, Place,
+    Precheck, Probe, ProbeId, RefundDue, Refusal, Resend, Sale, SaleId, Sku,
 };
 use sellout_db::Rows;
 use sellout_runtime::Batch;
@@ -65,6 +66,7 @@ pub enum Answer {
     Placed(Idempotent<PlacedOrder>),
     Order(Arc<Order>),
     Reported(Reported),
+    Place(Box<Place>),
     Refund(Box<RefundDue>),
     Sale(Box<Sale>),
     Gate(Option<Box<GateLease>>),
@@ -136,7 +138,9 @@ impl State {
             Command::FinishRefund(payment, by) => {
                 self.finish_refund(payment, by, batch).map(|due| Answer::Refund(due.into()))
             }
-            Command::Join(joining) => self.join(joining, batch.now).map(|()| Answer::Done),
+            Command::Join(joining) => self.join(joining, batch.now).map(|()| {
+                self.place_at_once(joining, batch.now).map_or(Answer::Done, |place| Answer::Place(place.into()))
+            }),
             Command::Leave(sale, buyer) => self.leave(sale, buyer, batch.now).map(|()| Answer::Done),
             Command::Resend(order) => self.resend(*order, batch).map(Answer::Order),
             Command::Sale(id, action) => self.manage_sale(id, action, batch).map(|sale| Answer::Sale(sale.into())),

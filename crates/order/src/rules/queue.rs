@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sellout_contract::{BuyerId, Cart, CartLine, Code, PlaceState, Refusal, SaleId, SaleState, Time};
+use sellout_contract::{BuyerId, Cart, CartLine, Code, Place, PlaceState, Refusal, SaleId, SaleState, Time};
 use sellout_db::Json;
 
 use super::draw::FIRST_LATE;
@@ -37,7 +37,9 @@ impl State {
     pub(super) fn join(&mut self, joining: &Joining, now: Time) -> Result<(), Refusal> {
         let Joining { sale: id, buyer, lines } = joining;
         // They have been told that it is missed, even if the queue has yet to move on.
-        if self.sales.get(id).is_some_and(|sale| self.places.get(&(sale.lot, buyer.clone())).is_some_and(|place| place.has_missed(sale, now))) {
+        if self.sales.get(id).is_some_and(|sale| {
+            self.places.get(&(sale.lot, buyer.clone())).is_some_and(|place| place.has_missed(sale, now))
+        }) {
             self.end_turn(id, buyer, PlaceState::Missed);
         }
         let sale = self.sales.get(id).ok_or_else(|| no_such_sale(id))?;
@@ -88,6 +90,15 @@ impl State {
             sale.turns_due |= fits;
         }
         Ok(())
+    }
+
+    /// Spares a crowd's joins a second read. `None` if this batch may yet give a turn, or those ahead have to be counted.
+    pub(super) fn place_at_once(&self, Joining { sale, buyer, .. }: &Joining, now: Time) -> Option<Place> {
+        let sale = self.sales.get(sale)?;
+        let place = self.places.get(&(sale.lot, buyer.clone()))?;
+        let is_last = place.rank == FIRST_LATE + sale.late - 1;
+        (sale.is_drawing(now) || (is_last && !sale.turns_due))
+            .then(|| self.describe(sale, place, now, || sale.waiting - 1))
     }
 
     fn check_joining(
@@ -148,7 +159,7 @@ impl State {
     pub(super) fn count_waiting(&mut self, id: &SaleId, place: &PlaceRow, change: i64) {
         if let Some(wish) = self.wishes.get_mut(&(place.lot, place.wish)) {
             wish.waiting += change;
-wish.late += if place.rank < FIRST_LATE { 0 } else { change };
+            wish.late += if place.rank < FIRST_LATE { 0 } else { change };
         }
         self.sales.get_mut(id).into_iter().for_each(|sale| sale.waiting += change);
     }

@@ -176,7 +176,8 @@ impl State {
             return Err(Code::WrongState.because("queue: is needed, because buyers have joined it"));
         }
         if now < starts_at && sale.has_queue_begun() {
-            return Err(Code::WrongState.because("starts_at: cannot be put off once the queue has begun; pause the sale instead"));
+            return Err(Code::WrongState
+                .because("starts_at: cannot be put off once the queue has begun; pause the sale instead"));
         }
 
         for (wanted, place) in terms.items.iter().zip(0..) {

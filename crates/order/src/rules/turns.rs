@@ -76,7 +76,8 @@ impl State {
 
     fn give_turn(&mut self, id: &SaleId, place: PlaceRow, lines: &[CartLine], batch: &mut Batch<'_>) {
         let Some((sale, length)) = self.sales.get(id).and_then(|sale| Some((sale, sale.turn?.0))) else { return };
-        let (turn_ends, turn_ends_at) = (Some(sale.turn_clock(batch.now).after(length)), sale.turn_ends_at(length, batch.now));
+        let (turn_ends, turn_ends_at) =
+            (Some(sale.turn_clock(batch.now).after(length)), sale.turn_ends_at(length, batch.now));
         self.promise(place.lot, lines, 1);
         self.count_waiting(id, &place, -1);
         self.wishes
@@ -91,11 +92,7 @@ impl State {
             turn_ends_at,
         };
         batch.publish(Event::new(EventType::QueueAdmitted, Data::Turn(turn.into())));
-        self.places.replace_stored(PlaceRow {
-            state: PlaceState::Admitted,
-            turn_ends,
-            ..place
-        });
+        self.places.replace_stored(PlaceRow { state: PlaceState::Admitted, turn_ends, ..place });
     }
 
     fn promise(&mut self, lot: LotId, lines: &[CartLine], sign: i64) {

@@ -114,8 +114,7 @@ impl Recount {
                         places * line.quantity;
                 }
             }
-            let counted =
-                wishes.iter().map(|wish| (wish.wish, wish.waiting)).filter(|(_, count)| *count != 0);
+            let counted = wishes.iter().map(|wish| (wish.wish, wish.waiting)).filter(|(_, count)| *count != 0);
             if sale.waiting != waiting.values().sum::<i64>() || !counted.eq(waiting) {
                 self.find(sale.id, "has counts of waiting buyers that do not match its queue".to_owned());
             }

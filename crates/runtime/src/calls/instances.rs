@@ -30,7 +30,7 @@ pub(super) struct Instances {
 }
 
 pub(super) struct Instance {
-    url: String,
+    pub(super) url: String,
     pub(super) peer: Peer,
     is_up: AtomicBool,
     failed_at: Mutex<Option<Instant>>,
@@ -54,6 +54,10 @@ impl Instances {
         let (up, down): (Vec<_>, Vec<_>) = untried.partition(|instance| instance.is_up.load(Ordering::Relaxed));
         let candidates = if up.is_empty() { down } else { up };
         Some(candidates[turn.checked_rem(candidates.len())?].clone())
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<Instance>> {
+        self.known.read().clone()
     }
 
     pub(super) fn are_several(&self) -> bool {
@@ -88,7 +92,7 @@ impl Instances {
                 }
             }
         }
-        let existing = self.known.read().clone();
+        let existing = self.all();
         let reuse = |url: &String| {
             existing.iter().find(|known| known.url == *url).cloned().map_or_else(|| Instance::new(url.clone()), Ok)
         };
@@ -132,7 +136,7 @@ async fn keep_current(instances: Weak<Instances>, urls: impl Fn() -> Vec<Uri>) {
         if round == 0 || has_changed {
             instances.look_up(&followed, &mut resolved).await;
         }
-        let known = instances.known.read().clone();
+        let known = instances.all();
         join_all(known.iter().map(|instance| instances.check(instance))).await;
         sleep(CHECK_EVERY).await;
     }

@@ -7,4 +7,4 @@ mod upstream;
 
 pub use self::key::{CallKey, derive_number};
 pub use self::peer::{Peer, PeerRequest, Peers, connector};
-pub use self::upstream::{Upstream, UpstreamSettings};
+pub use self::upstream::{Roster, Upstream, UpstreamSettings};

@@ -8,7 +8,7 @@ use axum::Extension;
 use axum::body::{Body, to_bytes};
 use axum::http::header::{AUTHORIZATION, InvalidHeaderValue};
 use axum::http::uri::{PathAndQuery, Scheme};
-use axum::http::{HeaderValue, Method, Request, Uri};
+use axum::http::{HeaderValue, Method, Request, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
@@ -118,18 +118,18 @@ impl Peer {
         Ok(Response::from_parts(head, body.into()))
     }
 
-    /// Reads the answer as JSON, or as the refusal that it is.
-    pub async fn ask<T: DeserializeOwned>(&self, request: PeerRequest) -> Result<T, Refusal> {
+    /// The body of a good answer, as it comes, or the refusal.
+    pub async fn open(&self, request: PeerRequest) -> Result<Body, Refusal> {
         let (head, body) = self.send(request).await.into_parts();
-        let unreadable = |cause: &dyn Error| {
-            Code::Unavailable.because(format!("an answer with status {} could not be read: {cause}", head.status))
-        };
-        let body = to_bytes(body, usize::MAX).await.map_err(|error| unreadable(&error))?;
         if head.status.is_success() {
-            return serde_json::from_slice(&body).map_err(|error| unreadable(&error));
+            return Ok(body);
         }
-        let refusal: Refusal = serde_json::from_slice(&body).map_err(|error| unreadable(&error))?;
+        let refusal: Refusal = read_json(body, head.status).await?;
         Err(refusal.code.because(refusal.detail))
+    }
+
+    pub async fn ask<T: DeserializeOwned>(&self, request: PeerRequest) -> Result<T, Refusal> {
+        read_json(self.open(request).await?, StatusCode::OK).await
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Refusal> {
@@ -190,6 +190,14 @@ pub fn connector(server: &Uri) -> std::io::Result<HttpsConnector<HttpConnector>>
         HttpsConnectorBuilder::new().with_tls_config(trust_nobody.with_no_client_auth())
     };
     Ok(tls.https_or_http().enable_http1().wrap_connector(tcp))
+}
+
+async fn read_json<T: DeserializeOwned>(body: Body, status: StatusCode) -> Result<T, Refusal> {
+    let unreadable = |cause: &dyn Error| {
+        Code::Unavailable.because(format!("an answer with status {status} could not be read: {cause}"))
+    };
+    serde_json::from_slice(&to_bytes(body, usize::MAX).await.map_err(|error| unreadable(&error))?)
+        .map_err(|error| unreadable(&error))
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

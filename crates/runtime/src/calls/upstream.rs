@@ -38,13 +38,16 @@ pub struct UpstreamSettings {
     pub timeout: Duration,
 }
 
+/// Reaches each of a service's instances by itself.
+pub struct Roster(Arc<Balancer>);
+
 struct Balancer {
     upstream: Upstream,
     instances: Arc<Instances>,
 }
 
 impl Upstream {
-    pub fn into_peer(self) -> io::Result<Peer> {
+    pub fn start(self) -> io::Result<(Peer, Roster)> {
         let (settings, discovered) = (self.settings.clone(), self.discovered.clone());
         let urls = move || {
             Some(settings.load().urls.clone())
@@ -52,18 +55,41 @@ impl Upstream {
                 .unwrap_or_else(|| discovered.load().to_vec())
         };
         let balancer = Arc::new(Balancer { instances: Instances::watch(self.service, urls)?, upstream: self });
-        Ok(Peer::from_boxing_fn(move |request| {
-            let Upstream { local, settings, .. } = &balancer.upstream;
-            if let Some(local) = local.as_ref().filter(|_| settings.load().urls.is_empty()) {
+        let roster = Roster(balancer.clone());
+        let peer = Peer::from_boxing_fn(move |request| {
+            if let Some(local) = balancer.local() {
                 return local.send(request);
             }
             let balancer = balancer.clone();
             Box::pin(async move { balancer.call(request).await.into_response() })
-        }))
+        });
+        Ok((peer, roster))
+    }
+}
+
+impl Roster {
+    /// With their names. These calls pass no breaker, and are not repeated.
+    pub fn instances(&self) -> Vec<(String, Peer)> {
+        let direct = |instance: Arc<Instance>| {
+            let (balancer, name) = (self.0.clone(), instance.url.trim_end_matches('/').to_owned());
+            let sealing = move |mut request| {
+                balancer.upstream.key.seal(&mut request, balancer.upstream.service);
+                instance.peer.send(request)
+            };
+            (name, Peer::from_boxing_fn(sealing))
+        };
+        match self.0.local() {
+            Some(local) => vec![("in the gateway's process".to_owned(), local.clone())],
+            None => self.0.instances.all().into_iter().map(direct).collect(),
+        }
     }
 }
 
 impl Balancer {
+    fn local(&self) -> Option<&Peer> {
+        self.upstream.local.as_ref().filter(|_| self.upstream.settings.load().urls.is_empty())
+    }
+
     async fn call(&self, mut request: PeerRequest) -> Result<Response, Problem> {
         let Upstream { service, key, breaker, .. } = &self.upstream;
         // The cause is for buyers to see, so it names no address.
@@ -125,5 +151,7 @@ fn may_take_long(uri: &Uri) -> bool {
     let waits = uri.query().is_some_and(|query| query.split('&').any(|pair| pair.starts_with("wait=")));
     waits
         || ["/internal/check", "/internal/entries", "/internal/holding", "/internal/warm"].contains(&uri.path())
+        || ["/internal/import", "/internal/import-preview", "/internal/items", "/internal/put-items"]
+            .contains(&uri.path())
         || uri.path().starts_with("/api/admin/ledgers/")
 }

@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use sellout_contract::Overrides;
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 use utoipa::ToSchema;
 
 pub use self::breaker::{Breaker, BreakerSettings};
@@ -28,6 +30,7 @@ pub fn live<T>(value: T) -> Live<T> {
 pub struct Controls {
     rules: Mutex<Vec<Arc<Rule>>>,
     breakers: Mutex<Vec<Arc<Breaker>>>,
+    overrides: watch::Sender<Overrides>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -61,6 +64,15 @@ impl Controls {
 
     pub fn add_breaker(&self, breaker: Breaker) -> Arc<Breaker> {
         self.breakers.lock().push_mut(Arc::new(breaker)).clone()
+    }
+
+    /// Takes the console's settings, unless it has newer ones.
+    pub fn adopt(&self, heard: Overrides) {
+        self.overrides.send_if_modified(|known| (heard.version > known.version).then(|| *known = heard).is_some());
+    }
+
+    pub fn overrides(&self) -> watch::Receiver<Overrides> {
+        self.overrides.subscribe()
     }
 
     pub fn report(&self) -> ControlsReport {

@@ -3,6 +3,7 @@
 //! It takes once, gives back once what it recorded, remembers a give-back that overtakes its take, and answers a
 //! duplicate with the stored outcome. A [`Book`] says what an event means for one kind of quantity.
 
+mod adjustment;
 mod routes;
 mod rules;
 mod store;
@@ -13,8 +14,9 @@ use axum::Router;
 use sellout_contract::{Event, EventType, Holder, Refusal, Service};
 use sellout_db::{Db, Tx};
 
+pub use self::adjustment::Adjustment;
 pub use self::routes::{Adjusted, EntryView, Ledger};
-pub use self::rules::{Adjustment, Claim, Command, Posting, State};
+pub use self::rules::{Claim, Command, Posting, State};
 use crate::web::Idempotent;
 use crate::{Batch, Host, Machine, Rule, Started};
 

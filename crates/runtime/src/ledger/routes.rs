@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use sellout_contract::{AdjustmentId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Page, Time};
+use sellout_contract::{
+    AdjustmentId, Cause, Entry, EntryRange, EntryState, Finding, Holder, ImportPreview, LedgerImport, Page, Time,
+};
 use sellout_db::{Db, Tx};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -82,6 +84,8 @@ pub(super) fn internal<B: Book>(ledger: Ledger<B>) -> Router {
     Router::new()
         .route("/internal/balances", post(balances))
         .route("/internal/entries", post(entries))
+        .route("/internal/import", post(import))
+        .route("/internal/import-preview", post(preview_import))
         .route("/internal/warm", get(warm))
         .route("/internal/check", get(check))
         .with_state(ledger)
@@ -104,6 +108,22 @@ async fn entries<B: Book>(
     let read = move |tx: &mut Tx<'_>| store::entries(tx, range);
     let rows = if range.cause == Cause::Order { ledger.db.read(read).await } else { ledger.db.scan(read).await }?;
     Ok(Json(rows.into_iter().map(Entry::from).collect()))
+}
+
+async fn import<B: Book>(
+    State(ledger): State<Ledger<B>>,
+    Body(import): Body<LedgerImport>,
+) -> Result<Idempotent<Adjusted>, Problem> {
+    ledger.adjust(Adjustment::imported(import)?).await
+}
+
+async fn preview_import<B: Book>(
+    State(ledger): State<Ledger<B>>,
+    Body(import): Body<LedgerImport>,
+) -> Result<Json<ImportPreview>, Problem> {
+    let (holders, adjustment) =
+        (import.rows.iter().map(|(holder, _)| holder.clone()).collect(), Adjustment::imported(import)?);
+    Ok(Json(ledger.db.read(move |tx| store::preview(tx, holders, &adjustment)).await?))
 }
 
 async fn check<B: Book>(State(ledger): State<Ledger<B>>) -> Result<Json<Vec<Finding>>, Problem> {

@@ -1,17 +1,13 @@
 //! A ledger's rules. They are pure: rows and a command in, changed rows and events out.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sellout_contract::limits::MAX_AMOUNT;
-use sellout_contract::{
-    AdjustmentId, BuyerId, Cause, Code, Data, EntryState, Event, EventType, Holder, IdempotencyKey, Order, OrderId,
-    Probe, Refusal,
-};
+use sellout_contract::{Cause, Data, EntryState, Event, EventType, Holder, Order, OrderId, Probe, Refusal};
 use sellout_db::Rows;
 
 use super::store::{AdjustmentKey, Balance, EntryRow};
-use super::{Adjusted, Book};
+use super::{Adjusted, Adjustment, Book};
 use crate::Batch;
 use crate::web::Idempotent;
 
@@ -40,14 +36,6 @@ pub struct Posting {
     pub amount: i64,
     /// The part of `amount` that stands after a give-back. Only a sale keeps any.
     pub keep: i64,
-}
-
-/// An admin's changes, which apply all together or not at all.
-pub struct Adjustment {
-    pub(super) admin: BuyerId,
-    pub(super) key_hash: i64,
-    fingerprint: i64,
-    changes: BTreeMap<Holder, i128>,
 }
 
 /// The rows that a batch of commands needs.
@@ -98,18 +86,6 @@ impl Claim {
         }
         let (serial, undone) = (order.id.serial(), order.status.is_undone());
         Self { cause: Cause::Order, serial, postings, undone, per: 1, note: None }
-    }
-}
-
-impl Adjustment {
-    pub fn new(admin: BuyerId, key: &IdempotencyKey, rows: impl IntoIterator<Item = (Holder, i64)>) -> Self {
-        let mut rows: Vec<_> = rows.into_iter().collect();
-        rows.sort_unstable();
-        let fingerprint =
-            rows.iter().fold(key.fingerprint(), |sum, (holder, by)| sum.text(holder.as_str()).number(*by));
-        let mut changes = BTreeMap::new();
-        rows.into_iter().for_each(|(holder, by)| *changes.entry(holder).or_default() += i128::from(by));
-        Self { admin, key_hash: key.hash(), fingerprint: fingerprint.finish(), changes }
     }
 }
 
@@ -165,7 +141,7 @@ impl State {
         }
     }
 
-    fn record<B: Book>(&mut self, claim: &Claim, state: EntryState, batch: &mut Batch<'_>) {
+    pub(super) fn record<B: Book>(&mut self, claim: &Claim, state: EntryState, batch: &mut Batch<'_>) {
         let Claim { serial, cause, per, .. } = *claim;
         for Posting { holder, amount, .. } in claim.postings.iter().cloned() {
             let net = if state == EntryState::Taken { amount } else { 0 };
@@ -203,44 +179,11 @@ impl State {
         }
     }
 
-    fn adjust<B: Book>(&mut self, asked: &Adjustment, batch: &mut Batch<'_>) -> Result<Idempotent<Adjusted>, Refusal> {
-        let Adjustment { admin, key_hash, fingerprint, changes } = asked;
-        let answer = |id, replayed| Idempotent { value: Adjusted { id, holders: changes.len() }, replayed };
-        match self.keys.get(&(admin.clone(), *key_hash)) {
-            Some(used) if used.fingerprint == *fingerprint => return Ok(answer(used.adjustment, true)),
-            Some(_) => return Err(IdempotencyKey::reused()),
-            None => {}
-        }
-        let postings = changes.iter().map(|(holder, by)| self.checked::<B>(holder, *by)).collect::<Result<_, _>>()?;
-
-        let id: AdjustmentId = batch.serials.next(batch.now);
-        let note = Some(admin.to_string());
-        let claim = Claim { cause: Cause::Adjustment, serial: id.serial(), postings, undone: false, per: 1, note };
-        self.record::<B>(&claim, EntryState::Taken, batch);
-        self.keys.put(AdjustmentKey {
-            admin: admin.clone(),
-            key_hash: *key_hash,
-            fingerprint: *fingerprint,
-            adjustment: id,
-        });
-        Ok(answer(id, false))
-    }
-
-    fn checked<B: Book>(&self, holder: &Holder, by: i128) -> Result<Posting, Refusal> {
-        let balance = self.balance(holder);
-        let after = i128::from(balance) + by;
-        if after < 0 {
-            return Err(B::shortfall(holder, balance));
-        }
-        if by > 0 && after > MAX_AMOUNT.into() {
-            return Err(Code::Invalid.because(format!("{holder:?} would have more than {MAX_AMOUNT}")));
-        }
-        Ok(Posting { holder: holder.clone(), amount: by as i64, keep: 0 })
-    }
-
     fn change<B: Book>(&mut self, holder: &Holder, by: i64, batch: &mut Batch<'_>) {
         if by != 0 {
-            self.balances.get_or_insert(holder.clone(), || Balance { holder: holder.clone(), amount: 0 }).amount += by;
+            self.balances
+                .get_or_insert(holder.clone(), || Balance { holder: holder.clone(), amount: 0, supply: 0 })
+                .amount += by;
             B::TOTAL.inspect(|total| batch.count(total, by));
         }
     }

@@ -1,7 +1,9 @@
-use sellout_contract::{AdjustmentId, BuyerId, Cause, Entry, EntryRange, EntryState, Finding, Holder, Time};
+use sellout_contract::{
+    AdjustmentId, BuyerId, Cause, Entry, EntryRange, EntryState, Finding, Holder, ImportPreview, Time,
+};
 use sellout_db::{Result, Rows, Tx, row};
 
-use super::{Book, Command, State};
+use super::{Adjustment, Book, Command, State};
 use crate::stored_counts;
 
 const MAX_FINDINGS: i64 = 1000;
@@ -10,6 +12,7 @@ row! {
     pub(super) struct Balance in "balances" {
         holder: Holder;
         amount: i64,
+        supply: i64,
     }
 }
 
@@ -49,7 +52,7 @@ pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     for command in commands {
         match command {
             Command::Settle(claim, _) => serials.push(claim.serial),
-            Command::Adjust(adjustment) => keys.push((adjustment.admin.clone(), adjustment.key_hash)),
+            Command::Adjust(adjustment) => keys.extend(adjustment.keys.iter().cloned()),
             Command::Probe(_) => {}
         }
     }
@@ -59,8 +62,8 @@ pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
 
 pub(super) fn save(tx: &mut Tx<'_>, before: &Rows<Balance>, state: &State) -> Result<()> {
     let delta = |after: &Balance| {
-        let before = before.get(&after.holder).map_or(0, |before| before.amount);
-        Balance { holder: after.holder.clone(), amount: after.amount - before }
+        let (amount, supply) = before.get(&after.holder).map_or((0, 0), |before| (before.amount, before.supply));
+        Balance { holder: after.holder.clone(), amount: after.amount - amount, supply: after.supply - supply }
     };
     tx.insert(state.balances.added())?;
     tx.add(&state.balances.changed().map(delta).collect::<Vec<_>>())?;
@@ -81,6 +84,13 @@ pub(super) fn history(tx: &mut Tx<'_>, holder: &Holder, after: i64, limit: i64) 
     tx.select("WHERE serial > ? AND holder = ? ORDER BY serial LIMIT ?", &[&after, holder, &limit])
 }
 
+pub(super) fn preview(tx: &mut Tx<'_>, holders: Vec<Holder>, adjustment: &Adjustment) -> Result<ImportPreview> {
+    let (balances, keys): (Rows<Balance>, Rows<AdjustmentKey>) =
+        (tx.find(holders.clone())?, tx.find(adjustment.keys.first().cloned())?);
+    let standing = |holder| balances.get(holder).map_or((0, 0), |balance| (balance.amount, balance.supply));
+    Ok(ImportPreview { standings: holders.iter().map(standing).collect(), is_repeat: keys.iter().next().is_some() })
+}
+
 /// Reads every balance, which brings them into memory. Returns how many there are.
 pub(super) fn warm(tx: &mut Tx<'_>) -> Result<i64> {
     Ok(tx.query("SELECT COUNT(amount) FROM {balances} WHERE amount >= 0", &[])?.pop().map_or(0, |(count,)| count))
@@ -90,14 +100,20 @@ pub(super) fn warm(tx: &mut Tx<'_>) -> Result<i64> {
 pub(super) fn check<B: Book>(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
     const UNEXPLAINED: &str = "
         SELECT holder, CAST(SUM(kept) AS BIGINT), CAST(SUM(explained) AS BIGINT) FROM (
-            SELECT holder, amount AS kept, 0 AS explained FROM {balances}
-            UNION ALL SELECT holder, 0, net FROM {ledger}
+            SELECT holder, amount AS kept, 0 AS explained, supply FROM {balances}
+            UNION ALL SELECT holder, 0, net, CASE WHEN cause = 'adjustment' THEN -net ELSE 0 END FROM {ledger}
         ) AS both_sides
-        GROUP BY holder HAVING SUM(kept) <> SUM(explained) ORDER BY holder LIMIT ?";
+        GROUP BY holder HAVING SUM(kept) <> SUM(explained) OR SUM(supply) <> 0 ORDER BY holder LIMIT ?";
     let finding = |subject, detail| Finding { book: B::SERVICE, subject, detail };
     let unexplained = tx.query::<(String, i64, i64)>(UNEXPLAINED, &[&MAX_FINDINGS])?.into_iter();
     let mut findings: Vec<_> = unexplained
-        .map(|(holder, kept, explained)| finding(holder, format!("has {kept}, but its ledger adds up to {explained}")))
+        .map(|(holder, kept, explained)| {
+            if kept == explained {
+                finding(holder, "has a supply that its adjustments do not add up to".to_owned())
+            } else {
+                finding(holder, format!("has {kept}, but its ledger adds up to {explained}"))
+            }
+        })
         .collect();
 
     if let Some(total) = B::TOTAL {

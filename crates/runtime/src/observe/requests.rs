@@ -131,6 +131,10 @@ impl Visit {
         self.context
     }
 
+    pub fn began(&self) -> Instant {
+        self.began
+    }
+
     pub fn attend(self, answer: impl Future<Output = Response>) -> impl Future<Output = Response> {
         within_trace(self.context, answer).map(move |response| self.end_with(response))
     }

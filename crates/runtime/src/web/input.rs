@@ -5,13 +5,16 @@ use axum::body::{Bytes, to_bytes};
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method};
-use sellout_contract::limits::{MAX_BULK_BODY_BYTES, MAX_PAGE_ROWS, between};
+use sellout_contract::limits::{MAX_PAGE_ROWS, between};
 use sellout_contract::{Code, IdempotencyKey, Refusal};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use utoipa::IntoParams;
 
 use super::Problem;
+
+/// Room for the rows of the largest file.
+const MAX_CALL_BYTES: usize = 256 << 20;
 
 /// A JSON body.
 pub struct Body<T>(pub T);
@@ -55,7 +58,7 @@ impl Paging {
 
 /// The gateway has already held the body to its route's own limit.
 pub async fn whole_body(body: axum::body::Body) -> Result<Bytes, Refusal> {
-    let whole = to_bytes(body, MAX_BULK_BODY_BYTES).await;
+    let whole = to_bytes(body, MAX_CALL_BYTES).await;
     whole.map_err(|error| Code::Malformed.because(format!("the body could not be read: {error}")))
 }
 

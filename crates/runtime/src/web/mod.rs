@@ -10,7 +10,7 @@ use sellout_contract::Code;
 
 pub use self::access::{Admin, Buyer, Cashier, Signed, require_admin};
 pub use self::input::{Body, Key, Named, Paging, Query, parse_json, whole_body};
-pub use self::output::{Idempotent, PROBLEM_CODE, Problem, ProblemDetails};
+pub use self::output::{Idempotent, PROBLEM_CODE, Problem, ProblemDetails, REPLAYED};
 
 pub fn no_such_route(uri: &Uri) -> Problem {
     Code::NotFound.because(format!("there is no route {}; see /docs", uri.path())).into()

@@ -11,7 +11,7 @@ use crate::observe::current_trace;
 
 /// Carries a refusal's code to the gateway, which counts it without reading the body.
 pub const PROBLEM_CODE: HeaderName = HeaderName::from_static("sellout-problem");
-const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
+pub const REPLAYED: HeaderName = HeaderName::from_static("idempotent-replayed");
 
 /// A refusal on its way out as `application/problem+json`.
 #[derive(Clone, Debug)]

@@ -11,7 +11,7 @@ use super::print_line;
 use super::throwaway::{ANY_LOCAL_PORT, Throwaway, connect, send_crowd};
 use crate::data_dir::secret_in_use;
 use crate::server::Signals;
-use crate::settings::{BaseUrl, Settings};
+use crate::settings::{BaseUrl, Sources};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,13 +38,13 @@ pub(crate) struct Args {
     url: Option<BaseUrl>,
 }
 
-pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
+pub(crate) async fn run(args: Args, sources: &Sources) -> Result<ExitCode> {
     ensure!(!args.duration.0.is_zero(), "--duration must be more than zero");
     let mut signals = Signals::catch()?;
     let report = match &args.url {
-        Some(BaseUrl(url)) => measure(&args, url, &secret_in_use(&settings)?, &mut signals).await?,
+        Some(BaseUrl(url)) => measure(&args, url, &secret_in_use(&sources.settings)?, &mut signals).await?,
         None => {
-            let shop = Throwaway::start(settings, ANY_LOCAL_PORT).await?;
+            let shop = Throwaway::start(sources, ANY_LOCAL_PORT, None).await?;
             let report = measure(&args, &shop.url, &shop.secret, &mut signals).await;
             shop.stop().await;
             report?

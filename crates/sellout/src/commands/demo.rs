@@ -9,10 +9,11 @@ use sellout_bench::{Load, Report, Scenario, Until};
 use sellout_contract::Role;
 use sellout_gateway::Tokens;
 
+use super::crowds::Crowds;
 use super::print_line;
 use super::throwaway::{ANY_LOCAL_PORT, Throwaway, connect, send_crowd};
 use crate::server::Signals;
-use crate::settings::Settings;
+use crate::settings::Sources;
 
 const CONNECTIONS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 const VISITOR: &str = "you";
@@ -28,13 +29,15 @@ pub(crate) struct Args {
     buyers: NonZeroU32,
 }
 
-pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
+pub(crate) async fn run(args: Args, sources: &Sources) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
     // A real shop may be listening there already.
-    let listen = if TcpListener::bind(settings.listen).is_ok() { settings.listen } else { ANY_LOCAL_PORT };
-    let shop = Throwaway::start(settings, listen).await?;
+    let wanted = sources.settings.listen;
+    let (listen, (crowds, route)) =
+        (if TcpListener::bind(wanted).is_ok() { wanted } else { ANY_LOCAL_PORT }, Crowds::new());
+    let shop = Throwaway::start(sources, listen, Some(route)).await?;
     let outcome = tokio::select! {
-        failure = perform(&args, &shop) => failure,
+        failure = perform(&args, &shop, crowds) => failure,
         () = signals.stop_requested() => Ok(ExitCode::SUCCESS),
     };
     shop.stop().await;
@@ -42,7 +45,7 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<ExitCode> {
 }
 
 /// Returns only if something went wrong.
-async fn perform(args: &Args, shop: &Throwaway) -> Result<ExitCode> {
+async fn perform(args: &Args, shop: &Throwaway, crowds: Crowds) -> Result<ExitCode> {
     let (units, buyers) = (args.units.get(), args.buyers.get());
     print_line(format_args!(
         "Opening a sale of {} units to {} buyers.\n",
@@ -57,7 +60,7 @@ async fn perform(args: &Args, shop: &Throwaway) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     invite(shop).await?;
-    std::future::pending().await
+    crowds.serve(shop).await.map(|()| ExitCode::FAILURE)
 }
 
 fn print(report: &Report) -> Result<()> {
@@ -88,18 +91,12 @@ async fn invite(shop: &Throwaway) -> Result<()> {
     admin.credit(&[VISITOR.to_owned()], 10_000).await?;
     admin.open_sale(SECOND_SALE, 1999, 10, 2).await?;
     let visitor = VISITOR.parse().map_err(anyhow::Error::msg)?;
-    let token = Tokens::new(&shop.secret).issue(&visitor, &[Role::Admin], Duration::from_secs(24 * 3600))?.token;
-    let url = shop.url.to_string();
-    let url = url.trim_end_matches('/');
-    let cart = format!(r#"{{"lines": [{{"sku": "{SECOND_SALE}", "quantity": 1}}]}}"#);
-    print_line(format_args!(
-        "The shop is still up, with a second sale for you. Send this twice, and you get one order:\n"
-    ))?;
-    print_line(format_args!(
-        "  curl {url}/api/sales/{SECOND_SALE}/orders -d '{cart}' -H 'Idempotency-Key: first' -H 'Authorization: Bearer {token}'\n"
-    ))?;
-    print_line(format_args!(
-        "That token is also an admin's, for the API at {url}/docs. Ctrl-C stops the shop and deletes it."
-    ))?;
-    Ok(())
+    let token = |role| {
+        Tokens::new(&shop.secret).issue(&visitor, &[role], Duration::from_secs(24 * 3600)).map(|issued| issued.token)
+    };
+    let (url, as_admin, as_buyer) = (&shop.url, token(Role::Admin)?, token(Role::User)?);
+    print_line("The shop is still up. These links sign you in:\n")?;
+    print_line(format_args!("  Send another crowd, and watch it:\n  {url}console#token={as_admin}\n"))?;
+    print_line(format_args!("  Buy something yourself:\n  {url}#token={as_buyer}\n"))?;
+    Ok(print_line(format_args!("The API is described at {url}docs. Ctrl-C stops the shop and deletes it."))?)
 }

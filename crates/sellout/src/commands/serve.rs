@@ -15,7 +15,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args, sources: Sources) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
     let roles = if args.roles.is_empty() { &Role::ALL[..] } else { &args.roles };
-    let server = Server::start(roles, sources).await?;
+    let server = Server::start(roles, sources, None).await?;
     signals.stop_requested().await;
     tracing::info!("stopping once accepted work is finished");
     server.stop().await;

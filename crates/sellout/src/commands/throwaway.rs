@@ -7,12 +7,13 @@ use axum::http::Uri;
 use sellout_bench::{Load, Report, Scenario, Shop};
 use sellout_contract::Secret;
 use sellout_gateway::Tokens;
+use sellout_runtime::Peer;
 use tempfile::TempDir;
 
 use super::local_url;
 use crate::data_dir::generate_secret;
 use crate::server::{Role, Server};
-use crate::settings::{Settings, Sources};
+use crate::settings::Sources;
 
 pub(super) const ANY_LOCAL_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
@@ -24,14 +25,15 @@ pub(super) struct Throwaway {
 }
 
 impl Throwaway {
-    /// It takes only the limits from `real`, so that it behaves as the real shop would and can reach nothing of it.
-    pub(super) async fn start(real: Settings, listen: SocketAddr) -> Result<Self> {
+    pub(super) async fn start(real: &Sources, listen: SocketAddr, demo: Option<Peer>) -> Result<Self> {
         let (folder, secret) = (TempDir::with_prefix("sellout-")?, generate_secret()?);
-        let Settings { currency, rate_limits, flow, precheck, points, capacity, .. } = real;
-        let mut settings = Settings { currency, rate_limits, flow, precheck, points, capacity, ..Settings::default() };
-        (settings.listen, settings.internal_listen) = (listen, ANY_LOCAL_PORT);
-        (settings.data_dir, settings.auth.secret) = (folder.path().into(), Some(secret.clone()));
-        let server = Server::start(&Role::ALL, Sources::fixed(settings)).await?;
+        let own = [
+            ("listen", listen.to_string()),
+            ("internal_listen", ANY_LOCAL_PORT.to_string()),
+            ("data_dir", folder.path().to_str().context("the temporary folder's name is not UTF-8")?.to_owned()),
+            ("auth.secret", String::from_utf8_lossy(secret.as_bytes()).into_owned()),
+        ];
+        let server = Server::start(&Role::ALL, real.for_throwaway(own)?, demo).await?;
         let url = local_url(server.public_address().context("the gateway is not running")?);
         Ok(Self { url, secret, server, _folder: folder })
     }

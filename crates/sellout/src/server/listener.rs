@@ -35,7 +35,7 @@ const FINISH_WITHIN: Duration = Duration::from_secs(10);
 
 pub(super) struct Listener {
     socket: TcpListener,
-    address: SocketAddr,
+    pub(super) address: SocketAddr,
     max_connections: usize,
     idle_timeout: Duration,
 }

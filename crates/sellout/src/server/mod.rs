@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use sellout_bus::Bus;
 use sellout_gateway::Gateway;
-use sellout_runtime::{CallKey, Running};
+use sellout_runtime::{CallKey, Peer, Running};
 use sellout_telemetry::Exporters;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -48,7 +48,8 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) async fn start(roles: &[Role], sources: Sources) -> Result<Self> {
+    /// `demo` is the route that sends another crowd.
+    pub(crate) async fn start(roles: &[Role], sources: Sources, demo: Option<Peer>) -> Result<Self> {
         let first = Update { settings: sources.settings.clone(), report: sources.report() };
         let (settings, plan) = (&first.settings, Plan::new(roles, &first.settings)?);
         let data_dir = plan.is_on_sqlite().then(|| DataDir::claim(&settings.data_dir)).transpose()?;
@@ -65,11 +66,15 @@ impl Server {
         let mut wiring = Wiring::new(&first, &secret, &plan, discovery.as_ref(), stopping.clone())?;
         wiring.start_services(&databases)?;
         let public = match public {
-            Some(public) => Some(serve_gateway(public, wiring.start_gateway().await?)),
+            Some(public) => {
+                let gateway = wiring.start_gateway(public.address.port(), demo).await?;
+                Some(serve_gateway(public, gateway))
+            }
             None => None,
         };
         let Wiring { bus, redis, services, controls, registry, exporters, followers, .. } = wiring;
-        let following = sources.follow(move |update| followers.iter().for_each(|follower| follower(update)));
+        let following =
+            sources.follow(controls.overrides(), move |update| followers.iter().for_each(|follower| follower(update)));
         tokio::spawn(stopping.clone().run_until_cancelled_owned(following));
 
         let (probes, runs_gateway) =

@@ -12,14 +12,15 @@ use sellout_order::PrecheckControls;
 use sellout_redis::Redis;
 use sellout_runtime::observe::Metrics;
 use sellout_runtime::{
-    Breaker, CallKey, Controls, Host, Live, Peer, Peers, Rule, Running, Upstream, UpstreamSettings, derive_number, live,
+    Breaker, CallKey, Controls, Host, Live, Peer, Peers, Roster, Rule, Running, Upstream, UpstreamSettings,
+    derive_number, live,
 };
 use sellout_telemetry::{Collectors, Exporters, logs};
 use tokio_util::sync::CancellationToken;
 
 use super::discovery::Discovery;
 use super::plan::Plan;
-use crate::settings::{Settings, Update};
+use crate::settings::{Settings, Update, check_override};
 
 pub(super) type Follower = Box<dyn Fn(&Update) + Send + Sync>;
 
@@ -95,7 +96,7 @@ impl<'a> Wiring<'a> {
                 Service::Order => sellout_order::start(
                     &host,
                     db,
-                    self.peer(Service::Stock, None)?,
+                    self.peer(Service::Stock, None)?.0,
                     self.precheck_controls(),
                     orders.external_hold(),
                 ),
@@ -115,7 +116,7 @@ impl<'a> Wiring<'a> {
         Ok(())
     }
 
-    pub(super) async fn start_gateway(&mut self) -> Result<Gateway> {
+    pub(super) async fn start_gateway(&mut self, port: u16, demo: Option<Peer>) -> Result<Gateway> {
         let mut peers = Vec::new();
         for service in Peers::SERVICES.into_iter().chain(self.reaches_notify().then_some(Service::Notify)) {
             let breaker = Breaker::new(service.into(), self.follow(|settings| settings.upstreams.breaker.into()));
@@ -124,9 +125,9 @@ impl<'a> Wiring<'a> {
         let redis = self.first.settings.redis.as_ref();
         self.redis =
             redis.map(|redis| Redis::connect(redis.url.0.clone(), derive_number(self.secret, "keys in Redis")));
-        let settings = self.gateway_settings();
+        let settings = self.gateway_settings(port, demo);
         let surroundings = Surroundings {
-            peers: peers.into_iter().collect(),
+            services: peers,
             api: vec![
                 sellout_order::openapi(),
                 sellout_stock::openapi(),
@@ -150,10 +151,13 @@ impl<'a> Wiring<'a> {
             || (self.discovery.is_some() && !webhooks.is_empty())
     }
 
-    fn gateway_settings(&mut self) -> sellout_gateway::Settings {
+    fn gateway_settings(&mut self, port: u16, demo: Option<Peer>) -> sellout_gateway::Settings {
         let Settings { currency, auth, capacity, .. } = &self.first.settings;
         sellout_gateway::Settings {
-            currency: currency.0.0.code(),
+            name: format!("{}:{port}", rustix::system::uname().nodename().to_string_lossy()),
+            currency: currency.0.0,
+            check_override,
+            demo,
             secret: self.secret.clone(),
             login_ttl: auth.login_ttl.0,
             body_timeout: capacity.idle_timeout.0,
@@ -189,7 +193,7 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    fn peer(&mut self, service: Service, breaker: Option<Arc<Breaker>>) -> Result<Peer> {
+    fn peer(&mut self, service: Service, breaker: Option<Arc<Breaker>>) -> Result<(Peer, Roster)> {
         let local = self.services.iter().find(|running| running.service == service).map(|running| running.peer.clone());
         let discovered =
             self.discovery.filter(|_| local.is_none()).map(|discovery| discovery.follow(service)).unwrap_or_default();
@@ -198,7 +202,7 @@ impl<'a> Wiring<'a> {
             timeout: upstreams.timeout.0,
         });
         let upstream = Upstream { service, settings, discovered, local, key: CallKey::derive(self.secret), breaker };
-        upstream.into_peer().with_context(|| format!("`upstreams.{service}` cannot be used"))
+        upstream.start().with_context(|| format!("`upstreams.{service}` cannot be used"))
     }
 
     fn rule(&mut self, name: &'static str, rate: fn(&Settings) -> u32) -> Arc<Rule> {

@@ -7,7 +7,7 @@ use config::{Config, ConfigError, Environment, File, FileFormat};
 use sellout_gateway::SettingInForce;
 use serde_json::Value;
 
-use super::{LIVE, Settings};
+use super::{CONSOLE, LIVE, Settings};
 
 const HIDDEN: &str = "(hidden)";
 
@@ -16,6 +16,7 @@ pub(super) struct Layers {
     pub(super) file: Config,
     pub(super) nacos: Config,
     pub(super) environment: Config,
+    pub(super) console: Config,
 }
 
 /// Reads one source by itself, so that a mistake is blamed on it even where a later one would cover it up.
@@ -38,9 +39,23 @@ pub(super) fn from_environment() -> Result<Config> {
     Ok(layer)
 }
 
+pub(super) fn from_values<V: Into<config::Value>>(values: impl IntoIterator<Item = (String, V)>) -> Result<Config> {
+    Ok(values.into_iter().try_fold(Config::builder(), |layer, (key, value)| layer.set_override(key, value))?.build()?)
+}
+
+pub(crate) fn check_override(key: &str, value: Option<&str>) -> Result<(), String> {
+    let is_known = Layers::default().describe().is_ok_and(|all| all.contains_key(key));
+    if !is_known || !CONSOLE.iter().any(|allowed| key.starts_with(allowed)) {
+        return Err(format!("{key:?} is not a limit, a timeout or a breaker's threshold"));
+    }
+    let changed = from_values(value.map(|value| (key.to_owned(), value)))
+        .and_then(|console| Layers { console, ..Layers::default() }.resolve());
+    changed.map(drop).map_err(|error| format!("{error:#}"))
+}
+
 impl Layers {
     pub(super) fn resolve(&self) -> Result<Settings> {
-        let (settings, _) = read(&[&defaults(), &self.file, &self.nacos, &self.environment])?;
+        let (settings, _) = read(&[&defaults(), &self.file, &self.nacos, &self.environment, &self.console])?;
         let auth = &settings.auth;
         ensure!(
             auth.buyer_secret.is_none() || auth.buyer_secret != auth.secret,
@@ -53,9 +68,13 @@ impl Layers {
     pub(super) fn describe(&self) -> Result<BTreeMap<String, SettingInForce>> {
         let (defaults, mut described) = (defaults(), BTreeMap::new());
         let (_, unknown) = read(&[&defaults, &self.environment])?;
-        for (source, layer) in
-            [("default", &defaults), ("file", &self.file), ("nacos", &self.nacos), ("environment", &self.environment)]
-        {
+        for (source, layer) in [
+            ("default", &defaults),
+            ("file", &self.file),
+            ("nacos", &self.nacos),
+            ("environment", &self.environment),
+            ("console", &self.console),
+        ] {
             flatten(String::new(), layer.clone().try_deserialize()?, &mut |key, value| {
                 let live = LIVE.iter().any(|live| key.starts_with(live));
                 described.insert(key, SettingInForce { value, source, live });

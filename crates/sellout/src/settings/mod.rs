@@ -1,4 +1,4 @@
-//! Settings. Later wins: `defaults.toml`, the file, Nacos, the environment.
+//! Settings. Later wins: `defaults.toml`, the file, Nacos, the environment, the console.
 
 mod layers;
 mod sources;
@@ -19,13 +19,15 @@ use sellout_redis::RedisUrl;
 use sellout_runtime::BreakerSettings;
 use serde::Deserialize;
 
+pub(crate) use self::layers::check_override;
 pub(crate) use self::sources::{Sources, Update};
 pub(crate) use self::values::BaseUrl;
-use self::values::{Chance, Currency, List, Network, Origin, Parsed, Share, Timeout, WebUrl, whole};
+use self::values::{Chance, Currency, List, Network, Origin, Parsed, Share, Timeout, TraceLink, WebUrl, whole};
 
 /// The keys, and the sections, whose edits take effect while the server runs.
 const LIVE: &[&str] = &[
     "log.",
+    "tracing.link",
     "tracing.sample",
     "tracing.trusted_callers",
     "auth.buyer_secret",
@@ -39,6 +41,9 @@ const LIVE: &[&str] = &[
     "trusted_proxies",
     "cors_origins",
 ];
+
+/// Those that an admin may change in the console.
+const CONSOLE: &[&str] = &["rate_limits.", "flow.", "precheck.", "upstreams.timeout", "upstreams.breaker."];
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Settings {
@@ -71,6 +76,8 @@ pub(crate) struct Settings {
 pub(crate) struct Tracing {
     pub(crate) zipkin_url: Option<Parsed<WebUrl>>,
     pub(crate) otlp_url: Option<Parsed<WebUrl>>,
+    #[expect(dead_code, reason = "it is only checked here: the console reads it from the settings in force")]
+    link: Option<Parsed<TraceLink>>,
     pub(crate) sample: Chance,
     pub(crate) trusted_callers: List<Network>,
 }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use sellout_contract::Overrides;
 use sellout_gateway::{SettingInForce, SettingsReport};
 use sellout_nacos::{ASK_EVERY, Nacos, Place};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::sleep;
 
 use super::Settings;
-use super::layers::{Layers, from_environment, from_toml, hide_secrets};
+use super::layers::{Layers, from_environment, from_toml, from_values, hide_secrets};
 
 const DEFAULT_FILE: &str = "sellout.toml";
 const READ_FILE_EVERY: Duration = Duration::from_millis(300);
@@ -37,6 +38,7 @@ pub(crate) struct Update {
 enum Source {
     File,
     Nacos,
+    Console,
 }
 
 #[derive(Clone)]
@@ -57,8 +59,7 @@ impl Sources {
         };
         let file = from_toml(text.as_deref().unwrap_or_default()).context(in_file)?;
         let layers = Layers { file, environment: from_environment()?, ..Layers::default() };
-        let fixed = Self::fixed(layers.resolve()?);
-        Ok(Self { file: Some(SettingsFile { path, text }), at_start: layers.describe()?, layers, ..fixed })
+        Self::of(layers, Some(SettingsFile { path, text }))
     }
 
     pub(crate) async fn join_nacos(&mut self) -> Result<()> {
@@ -67,21 +68,39 @@ impl Sources {
         Ok(())
     }
 
-    /// Settings that never change, and have no sources to report.
-    pub(crate) fn fixed(settings: Settings) -> Self {
-        Self {
-            settings,
+    /// Has `own`, and of these settings only the limits. So it behaves as this shop would, and can reach nothing of it.
+    pub(crate) fn for_throwaway(&self, own: [(&str, String); 4]) -> Result<Self> {
+        const KEPT: [&str; 6] = ["currency", "rate_limits.", "flow.", "precheck.", "points.", "capacity."];
+        let kept = self
+            .at_start
+            .iter()
+            .filter(|(key, setting)| setting.source != "default" && KEPT.iter().any(|kept| key.starts_with(kept)));
+        let kept = kept.map(|(key, SettingInForce { value, .. })| {
+            (key.clone(), value.as_str().map_or_else(|| value.to_string(), String::from))
+        });
+        Self::of(
+            Layers {
+                file: from_values(kept.chain(own.map(|(key, value)| (key.to_owned(), value))))?,
+                ..Layers::default()
+            },
+            None,
+        )
+    }
+
+    fn of(layers: Layers, file: Option<SettingsFile>) -> Result<Self> {
+        Ok(Self {
+            settings: layers.resolve()?,
             nacos: None,
-            file: None,
-            layers: Layers::default(),
-            at_start: BTreeMap::new(),
+            file,
+            at_start: layers.describe()?,
+            layers,
             bad_edits: BTreeMap::new(),
-        }
+        })
     }
 
     /// What is in force: the latest good value of a live setting, and the first of any other.
     pub(crate) fn report(&self) -> SettingsReport {
-        let latest = self.file.as_ref().and_then(|_| self.layers.describe().ok()).unwrap_or_default();
+        let latest = self.layers.describe().unwrap_or_default();
         let differs =
             |key: &&String| latest.get(*key).map(|now| &now.value) != self.at_start.get(*key).map(|then| &then.value);
         let fixed = latest.iter().chain(&self.at_start).filter(|(_, setting)| !setting.live).map(|(key, _)| key);
@@ -102,9 +121,10 @@ impl Sources {
     }
 
     /// Calls `apply` after every edit. After a bad one the settings are the last good ones.
-    pub(crate) async fn follow(mut self, apply: impl Fn(&Update)) {
+    pub(crate) async fn follow(mut self, console: watch::Receiver<Overrides>, apply: impl Fn(&Update)) {
         let (edits, mut edited) = mpsc::channel(1);
-        let (file, nacos) = (watch_file(self.file.clone(), edits.clone()), watch_nacos(self.nacos.clone(), edits));
+        let (file, nacos) =
+            (watch_file(self.file.clone(), edits.clone()), watch_nacos(self.nacos.clone(), edits.clone()));
         let take_edits = async {
             while let Some((source, text)) = edited.recv().await {
                 self.take_edit(source, text);
@@ -113,7 +133,7 @@ impl Sources {
                 apply(&Update { settings: self.settings.clone(), report });
             }
         };
-        tokio::join!(file, nacos, take_edits);
+        tokio::join!(file, nacos, watch_console(console, edits), take_edits);
     }
 
     /// While Nacos is down or holds a mistake, its last good settings serve.
@@ -137,11 +157,11 @@ impl Sources {
         match text.and_then(|text| self.try_edit(source, &text)) {
             Ok(()) => _ = self.bad_edits.remove(&source),
             Err(error) => {
-                let place = self
-                    .file
-                    .as_ref()
-                    .filter(|_| source == Source::File)
-                    .map_or("Nacos".into(), |file| file.path.to_string_lossy());
+                let place = match (source, &self.file) {
+                    (Source::File, Some(file)) => file.path.to_string_lossy(),
+                    (Source::Console, _) => "the console".into(),
+                    _ => "Nacos".into(),
+                };
                 let problem = format!("in {place}: {error:#}");
                 tracing::error!("an edit is ignored, and the last good settings stay: {problem}");
                 self.bad_edits.insert(source, problem);
@@ -151,7 +171,11 @@ impl Sources {
 
     fn try_edit(&mut self, source: Source, text: &str) -> Result<()> {
         let mut layers = self.layers.clone();
-        *(if source == Source::File { &mut layers.file } else { &mut layers.nacos }) = from_toml(text)?;
+        match source {
+            Source::File => layers.file = from_toml(text)?,
+            Source::Nacos => layers.nacos = from_toml(text)?,
+            Source::Console => layers.console = from_values(serde_json::from_str::<BTreeMap<String, String>>(text)?)?,
+        }
         (self.settings, self.layers) = (layers.resolve()?, layers);
         self.nacos.iter().filter(|_| source == Source::Nacos).for_each(|nacos| nacos.remember_settings(text));
         Ok(())
@@ -189,5 +213,13 @@ async fn watch_nacos(nacos: Option<Arc<Nacos>>, edits: Edits) {
             Ok(_) => {}
             Err(error) => tracing::debug!("{error:#}"),
         }
+    }
+}
+
+async fn watch_console(mut overrides: watch::Receiver<Overrides>, edits: Edits) {
+    let mut taken = 0;
+    while let Ok(latest) = overrides.wait_for(|latest| latest.version > taken).await.map(|latest| latest.clone()) {
+        taken = latest.version;
+        edits.send((Source::Console, serde_json::to_string(&latest.values).map_err(Into::into))).await.ok();
     }
 }

@@ -38,6 +38,10 @@ pub(crate) struct Origin(pub(crate) String);
 #[derive(Clone, Debug)]
 pub(crate) struct BaseUrl(pub(crate) Uri);
 
+/// A URL with `{trace_id}` in it.
+#[derive(Clone, Debug)]
+pub(crate) struct TraceLink;
+
 /// A duration that is more than zero.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(try_from = "Span")]
@@ -112,6 +116,15 @@ impl FromStr for BaseUrl {
     fn from_str(text: &str) -> Result<Self, String> {
         let WebUrl(url) = text.parse()?;
         if url.query().is_some() { Err("must not have a query".to_owned()) } else { Ok(Self(url)) }
+    }
+}
+
+impl FromStr for TraceLink {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (before, after) = text.split_once("{trace_id}").ok_or("must have {trace_id} in it")?;
+        format!("{before}0{after}").parse().map(|_: WebUrl| Self)
     }
 }
 

@@ -35,15 +35,16 @@ async fn the_demo_sells_out_stays_up_and_leaves_nothing_behind() {
     for expected in ["Winners   20, of whom 20 have paid", "Refusals  1,480", "p99", "ok, the books agree"] {
         assert!(output.contains(expected), "{output}");
     }
-    let curl: Vec<_> = output.lines().find(|line| line.contains("curl ")).unwrap().split('\'').collect();
-    let path = curl[0].split(&port.to_string()).nth(1).unwrap().split(' ').next().unwrap();
-    let visitor =
-        Client::new([format!("http://{port}")]).with("authorization", curl[5].split_once(": ").unwrap().1).keyed("k");
-    assert_eq!(
-        [visitor.send("POST", path, curl[1]).await.status, visitor.send("POST", path, curl[1]).await.status],
-        [201, 200]
-    );
-    assert_eq!(visitor.get("/api/admin/audit").await.ok()["ok"], true);
+    let [admin, visitor] = ["/console#token=", "/#token="].map(|link| {
+        let token = output.split(&format!("http://{port}{link}")).nth(1).unwrap().lines().next().unwrap();
+        Client::new([format!("http://{port}")]).bearing(token)
+    });
+    visitor.post("/api/sales/encore/orders", cart(&[("encore", 1)])).await.ok();
+    assert_eq!(admin.get("/api/admin/audit").await.ok()["ok"], true);
+    assert_eq!(admin.post("/api/admin/demo/crowd", json!({})).await.ok()["sale"], "drop-2");
+    admin.post("/api/admin/demo/crowd", json!({})).await.is(409, "wrong_state", "still buying");
+    eventually("the crowd", async || admin.get("/api/orders?sale=drop-2&limit=1").await.ok()["data"].get(0).cloned())
+        .await;
 
     demo.signal(Signal::INT);
     assert!(demo.wait_for_exit().unwrap().success());

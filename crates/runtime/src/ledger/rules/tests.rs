@@ -1,8 +1,12 @@
 use std::time::Duration;
 
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sellout_contract::{EventType, Serials, Service, Time};
+
+use sellout_contract::Code;
 
 use super::*;
 
@@ -40,7 +44,7 @@ fn holder(name: &str) -> Holder {
 }
 
 fn stocked(balances: &[(&str, i64)]) -> State {
-    let balances = balances.iter().map(|&(name, amount)| Balance { holder: holder(name), amount });
+    let balances = balances.iter().map(|&(name, amount)| Balance { holder: holder(name), amount, supply: 0 });
     State { balances: balances.collect(), ..State::default() }
 }
 
