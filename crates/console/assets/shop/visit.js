@@ -62,7 +62,11 @@ export class Visit {
     if (buyer && sale.queue && isLive(sale)) {
       this.#queue ??= new QueuePlace(buyer, sale.id, (place) => this.buyer === buyer && this.#placeChanged(place));
     }
-    if (this.pendingOrder) this.isInvolved = true;
+    const { pendingOrder } = this;
+    if (pendingOrder) {
+      this.isInvolved = true;
+      this.#sku = pendingOrder.lines[0].sku;
+    }
   }
 
   /** @returns {Place | null} */

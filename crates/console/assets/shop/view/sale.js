@@ -33,8 +33,9 @@ export function saleCard(visit, catalogue) {
     terms(sale),
     itemChoice(visit, catalogue),
     h("div", { class: "actions" }, quantityChoice(visit), mainButton(visit, catalogue)),
+    // What comes and goes is below the button, which must not move under a finger that is about to press it.
+    stateOf(sale) === "scheduled" && h("p", { class: "start" }, words.starts(moment(sale.starts_at))),
     advice(visit),
-    // Below the button, so that nothing moves under a finger that is about to press it.
     trouble && newsPanel("trouble", trouble, visit, catalogue),
     progress && newsPanel("progress", progress, visit, catalogue),
   );
@@ -65,10 +66,9 @@ function saleCountdown(sale) {
  */
 function terms(sale) {
   const all = [
-    stateOf(sale) === "scheduled" && words.starts(moment(sale.starts_at)),
     words.limit(count(sale.per_buyer)),
     words.payment[sale.payment],
-    sale.queue && isLive(sale) && words.inQueue(count(sale.queue.waiting)),
+    isLive(sale) && sale.queue?.waiting ? words.inQueue(count(sale.queue.waiting)) : null,
   ];
   return h("ul", { class: "terms" }, all.map((term) => term && h("li", null, term)));
 }

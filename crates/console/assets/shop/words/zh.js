@@ -17,7 +17,7 @@ export const zh = {
   limit: (units) => `每人限购 ${units} 件`,
   payment: { balance: "余额支付", external: "先下单，再向商家付款" },
   inQueue: (count) => `${count} 人排队中`,
-  left: (left, all) => `剩余 ${left} 件，共 ${all} 件`,
+  left: (left, all) => `剩余 ${left}/${all} 件`,
   allHeld: "已被抢完，有人未付款，还有机会",
   item: "商品",
   quantity: "数量",
