@@ -21,6 +21,7 @@ async function enter() {
     admin.clear();
     throw new Mistake(cause);
   }
+  signedIn.abort();
   signedIn = new AbortController();
   tokenWatch.addEventListener("refused", () => leave(whyRefused()), { signal: signedIn.signal });
   shell(app, signedIn.signal, logOut);

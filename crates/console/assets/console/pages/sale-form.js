@@ -17,8 +17,9 @@ import { name } from "../ui/parts.js";
 export function openSaleForm(sale) {
   const id = newNameField("Name of the sale", "Buyers see it, and it cannot be changed.",
     (id) => path`/api/sales/${id}`);
-  const items = itemRows(sale);
-  const start = timeField("Start", sale?.starts_at, sale ? "Empty: stays as it was." : "Empty: starts at once.");
+  const stands = sale !== undefined && sale.state !== "rejected";
+  const items = itemRows(sale, stands);
+  const start = timeField("Start", sale?.starts_at, stands ? "Empty: stays as it was." : "Empty: starts at once.");
   const end = timeField("End", sale?.ends_at, "Empty: runs until you end it.");
   const perBuyer = field("Units for each buyer", {
     value: sale?.per_buyer ?? 1, inputmode: "numeric", hint: "At most, over all the sale’s items.",
@@ -76,11 +77,11 @@ export function openSaleForm(sale) {
 }
 
 /**
- * @param {Sale} [sale]
+ * @param {Sale | undefined} sale
+ * @param {boolean} isFixed whether its units have been set aside
  * @returns {{node: HTMLElement, value: () => ItemTerms[]}}
  */
-function itemRows(sale) {
-  const isFixed = sale !== undefined && sale.state !== "rejected";
+function itemRows(sale, isFixed) {
   const list = h("div", { class: "stack" });
   /** @type {Set<() => ItemTerms>} */
   const readers = new Set();

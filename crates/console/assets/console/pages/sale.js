@@ -1,6 +1,7 @@
 // The live view of one sale.
 
 import { h } from "../../shared/dom.js";
+import { link } from "../links.js";
 import { path, serverNow, withQuery } from "../server.js";
 import { count, money, plural } from "../text/numbers.js";
 import { spanInWords, zonedMoment } from "../text/time.js";
@@ -122,7 +123,7 @@ function sinceFirstRequest(samples) {
  */
 function itemsCard({ items, state }) {
   return card({ title: "Items" }, table(items, [
-    { label: "SKU", cell: (item) => name(item.sku) },
+    { label: "SKU", cell: (item) => link("items", item.sku) },
     { label: "Progress", kind: "meter", cell: meter },
     { label: "Price", kind: "number", cell: (item) => money(item.price) },
     { label: "Units", kind: "number", cell: (item) => count(item.quantity) },

@@ -25,7 +25,9 @@ export function moneyField(label, minorUnits) {
  * @returns {Field & {value: () => string | undefined}}
  */
 export function timeField(label, instant, whileEmpty) {
-  const time = field(label, { type: "datetime-local", step: 1, value: instant && toLocalInput(instant) });
+  const value = instant ? toLocalInput(instant) : "";
+  // Seconds have to be typed wherever they are shown.
+  const time = field(label, { type: "datetime-local", step: value && !value.endsWith(":00") ? 1 : 60, value });
   const untouched = time.input.value;
 
   /**

@@ -5,6 +5,7 @@ import { h } from "../../shared/dom.js";
 import { Mistake, explain } from "../server.js";
 import { whileBusy } from "./button.js";
 import { notice } from "./parts.js";
+import { toast } from "./toast.js";
 
 /** @import { Child } from "../types.js" */
 
@@ -122,6 +123,8 @@ export function form(fields, { label, kind = "primary", buttons, submit }) {
     failure.replaceChildren();
     whileBusy(submitter, submit).catch((error) => {
       if (error instanceof Shown) return;
+      // Its dialog may have been closed meanwhile.
+      if (!failure.isConnected) toast(explain(error), "bad");
       failure.replaceChildren(notice("bad", explain(error), adviceOn(error)));
       failure.scrollIntoView({ block: "nearest" });
     });

@@ -15,7 +15,7 @@ export function brand() {
  * @returns {HTMLElement}
  */
 export function name(text) {
-  return h("bdi", { class: "name" }, text);
+  return h("bdi", { class: "name", title: text.length > 24 && text }, text);
 }
 
 /**
