@@ -115,5 +115,6 @@ export function explain(error) {
  * @returns {string}
  */
 export function sentence(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
+  // Only a plain word gets a capital, and not a URL or a field's name.
+  return text.replace(/^[a-z](?=[a-z]*(:? |$))/, (first) => first.toUpperCase()) + (/[.?!]$/.test(text) ? "" : ".");
 }

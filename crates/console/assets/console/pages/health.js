@@ -16,9 +16,9 @@ import { deadLettersCard, refundsDueCard } from "./loose-ends.js";
 
 /** @type {Record<InForce["breakers"][string], [Tone, string]>} */
 const BREAKER_STATES = {
-  closed: ["good", "calls pass"],
-  open: ["bad", "open, calls are stopped"],
-  untried: ["warn", "opened, and not tried since"],
+  closed: ["good", "not tripped"],
+  open: ["bad", "tripped, calls are stopped"],
+  untried: ["warn", "tripped, and not tried since"],
 };
 
 /** Orders always wait for a moment, which is no news. */

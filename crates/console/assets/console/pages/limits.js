@@ -74,7 +74,7 @@ function cards({ settings, rules, problems }, refresh) {
     card({ title: "Rate limits and flow rules", about: "A hit is something that a rule refused, skipped or delayed." },
       table(RULES, [about, value, hits, actions])),
     h("div", { class: "columns even" }, BREAKER_GROUPS.map(({ title, knobs }) =>
-      card({ title, about: "When its breaker opens, and stops the calls." }, table(knobs, [about, value, actions])))),
+      card({ title, about: "When its breaker trips, and stops the calls." }, table(knobs, [about, value, actions])))),
   ];
 }
 

@@ -18,10 +18,10 @@ export const RULES = [
 const THRESHOLDS = [
   { key: "timeout", label: "Timeout", help: "How long a call may take.", kind: "span" },
   { key: "breaker.window", label: "Calls watched", help: "How many of the latest calls count.", kind: "count" },
-  { key: "breaker.error_share", label: "Failed calls", help: "This share opens the breaker.", kind: "share" },
+  { key: "breaker.error_share", label: "Failed calls", help: "This share trips the breaker.", kind: "share" },
   { key: "breaker.slow_share", label: "Slow calls", help: "So does this share.", kind: "share" },
   { key: "breaker.slow_call", label: "Slow from", help: "A call that takes this long is slow.", kind: "span" },
-  { key: "breaker.probe_every", label: "Try again every", help: "While the breaker is open.", kind: "span" },
+  { key: "breaker.probe_every", label: "Try again every", help: "While the breaker is tripped.", kind: "span" },
 ];
 
 export const BREAKER_GROUPS = [

@@ -17,7 +17,7 @@ export const ROLES = {
   stock: {
     name: "Stock",
     job: "Counts units",
-    whileDown: "Open sales go on. Other orders, new sales and changes to stock wait until it is back.",
+    whileDown: "Open sales go on. Other orders and new sales wait until it is back, and stock cannot be changed.",
   },
   account: {
     name: "Account",
