@@ -24,6 +24,7 @@ x-settings: &settings
   SELLOUT_INTERNAL_LISTEN: 0.0.0.0:9001
   SELLOUT_NACOS__URL: http://nacos:8848
   SELLOUT_TRACING__ZIPKIN_URL: http://zipkin:9411/api/v2/spans
+  SELLOUT_TRACING__LINK: http://localhost:9411/zipkin/traces/{trace_id}
 
 x-service-settings: &service-settings
   <<: *settings

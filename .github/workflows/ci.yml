@@ -29,6 +29,10 @@ jobs:
       - uses: mamba-org/setup-micromamba@f457c30a868e4760d3a6fcea5f25dc655b8edf39 # v3
         with:
           init-shell: none
+          # The browser tests need a newer Node.js than Debian's.
+          create-args: nodejs=22
+          environment-name: pages
+      - run: echo "$MAMBA_ROOT_PREFIX/envs/pages/bin" >> "$GITHUB_PATH"
       - run: rustup component add clippy rustfmt
       - run: .ci/run
 

@@ -1,5 +1,7 @@
+use std::process::Command;
+
 use anyhow::Result;
-use sellout_testbed::{Nacos, Postgres, Program, RabbitMq, without_network};
+use sellout_testbed::{Nacos, Postgres, Program, RabbitMq, project_file, without_network};
 
 use crate::{cargo, succeed};
 
@@ -18,6 +20,8 @@ pub(crate) enum Part {
     Servers,
     /// Those that start Nacos, in a network namespace with loopback only
     Nacos,
+    /// The console and the buyer's page: their linter and types, then both in Chromium
+    Pages,
     /// What `cargo xtask drill` runs
     Drills,
 }
@@ -47,6 +51,17 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
                         .args(["--ignored", "--skip", "drills::"])
                         .arg(format!("nacos::{}", filter.unwrap_or_default())),
                 )?)?;
+            }
+            Part::Pages => {
+                succeed(&mut cargo("test --workspace --locked --test shop --no-run"))?;
+                for arguments in ["ci --no-audit --no-fund", "run check", "test"] {
+                    succeed(
+                        Command::new(Program::Npm.path()?)
+                            .args(arguments.split(' '))
+                            .current_dir(project_file("crates/console"))
+                            .env("SELLOUT_BINARY", std::env::current_exe()?.with_file_name("sellout")),
+                    )?;
+                }
             }
             Part::Drills => crate::drill::run(filter, false)?,
             Part::Instances => {

@@ -10,7 +10,7 @@ use crate::as_written;
 
 /// A spreadsheet shows a longer whole number as `1.23E+11`.
 const DIGITS_SHOWN: usize = 11;
-const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+const MONTHS: &str = "january february march april may june july august september october november december";
 
 /// Without the byte order mark, Excel would read the rest in the machine's own encoding.
 pub fn orders_csv_header() -> &'static str {
@@ -49,7 +49,7 @@ pub(crate) fn as_text(text: &str) -> Cow<'_, str> {
     let letters =
         bare.trim_matches(|letter: char| letter.is_ascii_digit() || " -/.,:%$()".contains(letter)).to_ascii_lowercase();
     let is_number_or_date = ["", "e", "e+", "am", "pm"].contains(&&*letters)
-        || MONTHS.iter().any(|month| letters.starts_with(month) && letters.len() <= 4);
+        || (letters.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&letters)));
     let is_changed = (is_number_or_date && bare.contains(|letter: char| letter.is_ascii_digit()))
         || ["true", "false"].contains(&&*letters);
     if is_formula || (is_changed && !is_kept_number) { format!("'{text}").into() } else { text.into() }

@@ -53,6 +53,7 @@ impl File<'_> {
         let mut first_lines = HashMap::new();
         self.parse(["sku", "name", "price", "stock"], 2, |line, [sku, name, price, stock], notation| {
             let sku: Sku = named("sku", sku)?.ok_or("sku: is blank")?;
+            not_a_total("sku", sku.as_str())?;
             if let Some(first) = first_lines.insert(sku.clone(), line) {
                 return Err(format!("sku: {sku:?} is on line {first} too"));
             }
@@ -68,7 +69,9 @@ impl File<'_> {
     pub fn credits(&self) -> Parsed<(BuyerId, i64)> {
         self.parse(["buyer", "amount"], 1, |_, [buyer, amount], notation| {
             let amount = number("amount", amount, notation, Unit::Money(self.currency))?;
-            Ok((named("buyer", buyer)?.ok_or("buyer: is blank")?, amount.ok_or("amount: is blank")?))
+            let buyer: BuyerId = named("buyer", buyer)?.ok_or("buyer: is blank")?;
+            not_a_total("buyer", buyer.as_str())?;
+            Ok((buyer, amount.ok_or("amount: is blank")?))
         })
     }
 
@@ -100,6 +103,16 @@ impl File<'_> {
 
 fn named<T: FromStr<Err = String>>(column: &str, cell: &Cell) -> Result<Option<T>, String> {
     cell.text().and_then(|text| text.map(|text| text.parse()).transpose()).map_err(|cause| format!("{column}: {cause}"))
+}
+
+/// A sheet often ends in a sum, which would otherwise be credited or stocked a second time.
+fn not_a_total(column: &str, name: &str) -> Result<(), String> {
+    const TOTALS: &str = "total,totals,subtotal,grand total,sum,summe,gesamt,somme,totale,合计,总计,小计,合計,總計";
+    let word = name.trim_end_matches([':', '：', ' ']).to_lowercase();
+    if TOTALS.split(',').any(|total| total == word) {
+        return Err(format!("{column}: {name:?} looks like a sum of other rows: delete this row"));
+    }
+    Ok(())
 }
 
 fn number(column: &str, cell: &Cell, notation: Notation, unit: Unit) -> Result<Option<i64>, String> {

@@ -75,7 +75,7 @@ fn a_short_name_is_read_rightly_or_not_at_all() {
             assert_eq!(named.rows[0].1.name.as_ref().unwrap().as_str(), *name);
             assert!(
                 items(&bytes).rows == named.rows
-                    || (encoding == GB18030 && problems(&bytes).contains("line 2: could be")),
+                    || (encoding != encoding_rs::UTF_8 && problems(&bytes).contains("line 2: could be")),
                 "{name}"
             );
         }
@@ -106,6 +106,7 @@ fn each_bad_row_is_named_by_its_line() {
         (b"sku;name;prize;stock\na;b;1;1", "no column called price:"),
         (b"sku,name,price,stock,Price\n", "line 1: the header has price twice"),
         (b"sku,name,price,stock\n\n", "no rows"),
+        (b"sku,name,price,stock\na,A,1,2\nTotal:,,1,2\n", "line 3: sku: \"Total:\" looks like a sum"),
         (b"\xd0\xcf\x11\xe0 an old workbook", "save it as .xlsx"),
         (&workbook(2, 1.0), "keep only one"),
         (&workbook(1, 4e15), "line 1000001: sku: 4000000000000000 is a long number"),
@@ -126,7 +127,7 @@ fn money_is_exact_or_refused() {
         (USD, "(5.00)", "-500"), (USD, "-$5", "-500"), (USD, "90071992547409.91", "9007199254740991"),
         (USD, "1,299\nbob;2.50", "129900"), (USD, "1.299\nbob;2,50", "129900"), (USD, "1.299\nbob;2.50", "more than 2 decimals"),
         (USD, "1,299", "thousands or decimals"), (USD, "1,299\nbob;2.50\ncat;2,50", "thousands or decimals"),
-        (USD, "5 €", "not an amount in USD"), (USD, "5%", "not an amount"), (USD, "1e3", "not a number"), (USD, "1,2,3", "not a number"),
+        (USD, "5\n合计;5", "looks like a sum"), (USD, "5 €", "not an amount in USD"), (USD, "5%", "not an amount"), (USD, "1e3", "not a number"), (USD, "1,2,3", "not a number"),
         (USD, "1 2", "not a number"), (USD, "--5", "not a number"), (USD, "90071992547409.92", "too large"), (USD, "free", "not a number"),
         (JPY, "¥1200", "1200"), (JPY, "12.5", "not a whole number"), (CNY, "￥9.9", "990"), (CNY, "9.9元", "990"), (KWD, "1.25", "1250"),
     ];

@@ -12,6 +12,7 @@ use crate::run;
 pub enum Program {
     Postgres,
     PgBouncer,
+    MariaDb,
     RabbitMq,
     Redis,
     /// For the network namespace in which Nacos runs.
@@ -22,6 +23,8 @@ pub enum Program {
     Alertmanager,
     Jaeger,
     Nginx,
+    Chromium,
+    Npm,
     // The rest only check the files under `deploy/`.
     Keepalived,
     Systemd,
@@ -69,6 +72,9 @@ impl Program {
             Self::Alertmanager => (Source::Debian, "prometheus-alertmanager"),
             Self::Jaeger => (Source::CondaForge, "jaeger-all-in-one"),
             Self::Nginx => (Source::Debian, "nginx"),
+            Self::MariaDb => (Source::Debian, "mariadb-server"),
+            Self::Chromium => (Source::Debian, "chromium"),
+            Self::Npm => (Source::Debian, "npm"),
             Self::Keepalived => (Source::Debian, "keepalived"),
             Self::Systemd => (Source::Debian, "systemd"),
             Self::ShellCheck => (Source::Debian, "shellcheck"),
@@ -90,6 +96,7 @@ impl Program {
             Self::RabbitMq => on_path("rabbitmq-server")
                 .find(|path| !path.starts_with("/usr/sbin") && !path.starts_with("/sbin"))
                 .or_else(|| existing("/usr/lib/rabbitmq/bin/rabbitmq-server")),
+            Self::MariaDb => on_path("mysqld").next().or_else(|| installed("mariadbd")),
             Self::Ip => installed("ip"),
             Self::Systemd => installed("systemd-analyze"),
             Self::Alertmanager => installed("alertmanager").or_else(|| installed("prometheus-alertmanager")),

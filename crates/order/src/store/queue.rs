@@ -62,10 +62,10 @@ pub(crate) fn waiting_for(
     after: Option<&PlaceRow>,
     limit: usize,
 ) -> Result<Vec<PlaceRow>> {
-    const NEXT: &str =
-        "WHERE state = 'waiting' AND lot = ? AND wish = ? AND (rank, buyer) > (?, ?) ORDER BY rank, buyer LIMIT ?";
+    const NEXT: &str = "WHERE state = 'waiting' AND lot = ? AND wish = ? AND rank >= ? AND (rank > ? OR buyer > ?) \
+                        ORDER BY rank, buyer LIMIT ?";
     let (rank, buyer) = after.map_or((-1, String::new()), |place| (place.rank, place.buyer.to_string()));
-    tx.select(NEXT, &[&wish.lot, &wish.wish, &rank, &buyer, &(limit as i64)])
+    tx.select(NEXT, &[&wish.lot, &wish.wish, &rank, &rank, &buyer, &(limit as i64)])
 }
 
 pub(crate) fn waiting_ranks(tx: &mut Tx<'_>, lot: LotId) -> Result<Vec<i64>> {
