@@ -21,6 +21,7 @@ pub fn orders_csv(orders: &[Order], currency: Currency) -> Vec<u8> {
     let mut csv = WriterBuilder::new().terminator(Terminator::CRLF).from_writer(Vec::new());
     for order in orders {
         let items: Vec<_> = order.lines.iter().map(|line| format!("{} x {}", line.quantity, line.sku)).collect();
+        let items = items.join(" | ");
         let cells: [&str; 12] = [
             &order.id.to_string(),
             &order.created_at.to_string(),
@@ -28,7 +29,7 @@ pub fn orders_csv(orders: &[Order], currency: Currency) -> Vec<u8> {
             order.status.into(),
             order.reason.map_or("", Into::into),
             &as_text(order.sale.as_ref().map_or("", |sale| sale.as_str())),
-            &items.join(" | "),
+            &without_inner_formulas(&items),
             &order.units().to_string(),
             &as_written(order.total.minor_units(), currency),
             currency.code(),
@@ -43,7 +44,6 @@ pub fn orders_csv(orders: &[Order], currency: Currency) -> Vec<u8> {
 /// Puts an apostrophe before whatever a spreadsheet would run as a formula, or change into a number or a date.
 pub(crate) fn as_text(text: &str) -> Cow<'_, str> {
     let bare = text.trim_start();
-    let is_formula = bare.starts_with(['=', '+', '-', '@', '\'', '＝', '＋', '－', '＠']);
     let is_kept_number =
         text.len() <= DIGITS_SHOWN && text.parse::<u64>().is_ok_and(|number| number.to_string() == text);
     let letters =
@@ -52,5 +52,17 @@ pub(crate) fn as_text(text: &str) -> Cow<'_, str> {
         || (letters.len() >= 3 && MONTHS.split(' ').any(|month| month.starts_with(&letters)));
     let is_changed = (is_number_or_date && bare.contains(|letter: char| letter.is_ascii_digit()))
         || ["true", "false"].contains(&&*letters);
-    if is_formula || (is_changed && !is_kept_number) { format!("'{text}").into() } else { text.into() }
+    let text = without_inner_formulas(text);
+    if is_formula(bare) || (is_changed && !is_kept_number) { format!("'{text}").into() } else { text }
+}
+
+/// Where lists are separated by semicolons, a spreadsheet starts a new cell after each, within quotes too.
+fn without_inner_formulas(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once(';') else { return text.into() };
+    let guarded = |part: &str| format!(";{}{part}", if is_formula(part.trim_start_matches('"')) { "'" } else { "" });
+    (first.to_owned() + &rest.split(';').map(guarded).collect::<String>()).into()
+}
+
+fn is_formula(cell: &str) -> bool {
+    cell.trim_start().starts_with(['=', '+', '-', '@', '\'', '＝', '＋', '－', '＠'])
 }

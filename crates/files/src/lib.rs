@@ -3,6 +3,7 @@
 //! A file gives the same rows however it was saved. Where it could mean two things, the answer is a problem that names
 //! the line, and never a guess.
 
+mod encoding;
 mod export;
 mod numbers;
 mod table;

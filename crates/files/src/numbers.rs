@@ -3,7 +3,7 @@
 use iso_currency::Currency;
 use sellout_contract::limits::MAX_AMOUNT;
 
-use crate::table::Cell;
+use crate::table::{Cell, UNCALCULATED};
 
 /// Never a decimal mark.
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -54,10 +54,11 @@ impl Notation {
             Cell::Blank => Ok(None),
             Cell::Text(text) => self.read_text(text, unit).map(Some).map_err(|cause| format!("{text:?} {cause}")),
             // A spreadsheet shows 15 digits of a float, and the rest is noise.
-            Cell::Number(number) => {
+            Cell::Number(number, _) => {
                 Self(Some('.')).read(&Cell::of(&format!("{number:.14e}").parse().unwrap_or(*number).to_string()), unit)
             }
             Cell::Other(what) => Err(format!("is {what}, and not a number")),
+            Cell::Uncalculated => Err(UNCALCULATED.to_owned()),
         }
     }
 
@@ -65,7 +66,9 @@ impl Notation {
         let digits = digits_of(text);
         let (before, after) = text.split_once(digits).filter(|_| !digits.is_empty()).ok_or("is not a number")?;
         let is_negative = unit.sign_in(before, after)?;
-        let mark = match decimal_mark(digits).or(self.0) {
+        // However its prices are written, a count of `1.000` is not clearly one.
+        let usual_mark = self.0.filter(|mark| matches!(unit, Unit::Money(_)) || !digits.contains(*mark));
+        let mark = match decimal_mark(digits).or(usual_mark) {
             Some(mark) => mark,
             None if digits.contains(['.', ',']) => return Err(
                 "could have thousands or decimals: write it without a mark for thousands, and with the usual decimals"

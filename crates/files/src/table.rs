@@ -7,15 +7,19 @@ use sellout_contract::limits::MAX_FILE_ROWS;
 pub(crate) const ROWS_ABOVE_HEADER: usize = 50;
 /// A spreadsheet keeps 15 digits of a number.
 const EXACT_BELOW: f64 = 1e15;
+pub(crate) const UNCALCULATED: &str = "is a formula without its result: open the file in a spreadsheet, and save it";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Cell {
     #[default]
     Blank,
     Text(String),
-    Number(f64),
+    /// With the fewest digits that its format shows, which is 3 for `000`.
+    Number(f64, usize),
     /// What a spreadsheet has made of it, such as `a date`.
     Other(String),
+    /// A formula that a program wrote, and no spreadsheet has worked out.
+    Uncalculated,
 }
 
 pub(crate) struct Table<const N: usize> {
@@ -26,8 +30,31 @@ pub(crate) struct Table<const N: usize> {
     pub(crate) is_comma_separated: bool,
 }
 
-/// A row's line, and its cells that are not blank, each with its column.
-pub(crate) type Row = (u64, Vec<(usize, Cell)>);
+#[derive(Default)]
+pub(crate) struct Row {
+    pub(crate) line: u64,
+    /// Those that are not blank, each with its column.
+    pub(crate) cells: Vec<(usize, Cell)>,
+    /// In a text file, how many cells it has with the blank ones.
+    pub(crate) width: usize,
+    /// Whether the comma between two of its cells could belong to a number.
+    pub(crate) may_split_a_number: bool,
+    pub(crate) has_open_quote: bool,
+}
+
+impl Row {
+    /// Why its cells may not be under the columns that they were meant for.
+    fn misfit(&self, header: &Row) -> Option<&'static str> {
+        let last_column = |row: &Row| row.cells.last().map(|(column, _)| *column);
+        if self.has_open_quote {
+            Some("has a quote that is not closed, and would swallow the lines below it")
+        } else if last_column(self) > last_column(header) || (self.width > header.width && self.may_split_a_number) {
+            Some("has more cells than the header: is there a comma in a name or a number, without quotes?")
+        } else {
+            None
+        }
+    }
+}
 
 impl Cell {
     /// Spaces around a cell are never meant, and cannot be seen.
@@ -50,11 +77,12 @@ impl Cell {
                 Err(format!("{text} is a long number that a spreadsheet has cut short: format the column as text"))
             }
             Self::Text(text) => Ok(Some(text.clone())),
-            Self::Number(number) if number.abs() < EXACT_BELOW => Ok(Some(number.to_string())),
-            Self::Number(number) => {
+            Self::Number(number, digits) if number.abs() < EXACT_BELOW => Ok(Some(format!("{number:0digits$}"))),
+            Self::Number(number, _) => {
                 Err(format!("{number} is a long number that a spreadsheet has rounded: format the column as text"))
             }
             Self::Other(what) => Err(format!("is {what}: format the column as text")),
+            Self::Uncalculated => Err(UNCALCULATED.to_owned()),
         }
     }
 
@@ -80,7 +108,7 @@ impl<const N: usize> Table<N> {
         for _ in 0..ROWS_ABOVE_HEADER {
             let Some(header) = rows.next() else { break };
             let missing: Vec<_> =
-                columns.into_iter().filter(|column| !header.1.iter().any(|(_, cell)| cell.names(column))).collect();
+                columns.into_iter().filter(|column| !header.cells.iter().any(|(_, cell)| cell.names(column))).collect();
             if missing.is_empty() {
                 return Ok(Self::below(header, rows, columns));
             }
@@ -89,32 +117,30 @@ impl<const N: usize> Table<N> {
         Err(fewest_missing)
     }
 
-    fn below((header_line, header): Row, rows: impl Iterator<Item = Row>, columns: [&str; N]) -> Self {
+    fn below(header: Row, rows: impl Iterator<Item = Row>, columns: [&str; N]) -> Self {
         let places = columns.map(|column| {
-            Vec::from_iter(header.iter().filter(|(_, cell)| cell.names(column)).map(|(place, _)| *place))
+            Vec::from_iter(header.cells.iter().filter(|(_, cell)| cell.names(column)).map(|(place, _)| *place))
         });
         if let Some((column, _)) = columns.iter().zip(&places).find(|(_, places)| places.len() > 1) {
             return Self::unreadable(FileProblem {
-                line: Some(header_line),
+                line: Some(header.line),
                 detail: format!("the header has {column} twice"),
             });
         }
-        let others = header.iter().filter(|(place, _)| !places.concat().contains(place));
+        let others = header.cells.iter().filter(|(place, _)| !places.concat().contains(place));
         let ignored_columns = others.filter_map(|(_, cell)| cell.text().ok()?).collect();
         let mut table = Self { problems: Vec::new(), ignored_columns, ..Self::unreadable(FileProblem::whole("")) };
-        let last_named = header.last().map_or(0, |(place, _)| *place);
-        for (line, mut cells) in rows.filter(|(_, cells)| !cells.is_empty() && *cells != header) {
+        for row in rows.filter(|row| !row.cells.is_empty() && row.cells != header.cells) {
             if table.rows.len() + table.problems.len() == MAX_FILE_ROWS {
                 return Self::unreadable(FileProblem::whole(format!(
                     "a file may have at most {MAX_FILE_ROWS} rows: split it"
                 )));
             }
-            if cells.iter().any(|(place, _)| *place > last_named) {
-                let detail = "has more cells than the header: is there a comma in a name or a number, without quotes?"
-                    .to_owned();
-                table.problems.push(FileProblem { line: Some(line), detail });
+            if let Some(detail) = row.misfit(&header) {
+                table.problems.push(FileProblem { line: Some(row.line), detail: detail.to_owned() });
                 continue;
             }
+            let Row { line, mut cells, .. } = row;
             let take = |places: &Vec<usize>| {
                 cells.iter_mut().find(|(place, _)| *place == places[0]).map(|(_, cell)| std::mem::take(cell))
             };

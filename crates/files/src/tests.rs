@@ -1,5 +1,7 @@
+use std::io::{Cursor, Write, read_to_string};
+
 use encoding_rs::{GB18030, WINDOWS_1252};
-use rust_xlsxwriter::Workbook;
+use rust_xlsxwriter::{Format, Workbook};
 
 use super::*;
 
@@ -30,11 +32,27 @@ fn workbook(sheets: usize, sku: f64) -> Vec<u8> {
             .unwrap()
             .write_row(2, 1, ["SKU", "Name", "Price", "Stock"])
             .unwrap();
-        sheet.write_row(3, 1, ["007", "男士运动鞋（限量版）"]).unwrap().write_row(3, 3, [1299.5, 0.0]).unwrap();
+        sheet.write_with_format(3, 1, 7, &Format::new().set_num_format("000")).unwrap();
+        sheet.write(3, 2, "男士运动鞋（限量版）").unwrap().write_row(3, 3, [1299.5, 0.0]).unwrap();
         sheet.write_row(5, 1, ["b", "Mug, \"large\""]).unwrap().write_row(5, 3, [0.01 + 0.06, 1200.0]).unwrap();
         sheet.write(1_000_000, 1, sku).unwrap();
     }
     book.save_to_buffer().unwrap()
+}
+
+/// As libraries write it, which cannot work out formulas.
+fn with_uncalculated_price() -> Vec<u8> {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet().write_row(0, 0, ["sku", "name", "price", "stock"]).unwrap();
+    sheet.write(1, 0, "a").unwrap().write_formula(1, 2, "=2*3").unwrap();
+    let mut saved = zip::ZipArchive::new(Cursor::new(book.save_to_buffer().unwrap())).unwrap();
+    let mut changed = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..saved.len() {
+        let part = saved.by_index(index).unwrap();
+        changed.start_file(part.name().unwrap(), zip::write::SimpleFileOptions::default()).unwrap();
+        changed.write_all(read_to_string(part).unwrap().replace("</f><v>0</v>", "</f><v/>").as_bytes()).unwrap();
+    }
+    changed.finish().unwrap().into_inner()
 }
 
 #[test]
@@ -51,6 +69,8 @@ fn a_file_gives_the_same_rows_however_it_was_saved() {
     for saved in [
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")).into(),
         CLEAN.replace('\n', "\r").into(),
+        CLEAN.replace("1200\n", "1200,\n").into(),
+        CLEAN.replace("stock", "stock,note").replace("1200", "1200,\"two \"\"long\"\"\nlines\"").into(),
         german.into(),
         utf16,
         GB18030.encode(CLEAN).0.into_owned(),
@@ -65,9 +85,9 @@ fn a_file_gives_the_same_rows_however_it_was_saved() {
 fn a_short_name_is_read_rightly_or_not_at_all() {
     let file = |name: &str| format!("sku,name,price,stock\na,{name},1,1\n");
     for (encoding, names) in [
-        (GB18030, &["鞋", "茅台", "手机", "运动鞋", "T恤", "红茶", "水杯", "钢笔"][..]),
+        (GB18030, &["鞋", "茅台", "手机", "运动鞋", "T恤", "红茶", "水杯", "钢笔", "李玥", "王喆", "钱堃"][..]),
         (encoding_rs::UTF_8, &["鞋", "Café", "Sac à dos", "£5 card", "Мяч", "футболка", "🎟"]),
-        (WINDOWS_1252, &["Café", "Crème brûlée", "Größe"]),
+        (WINDOWS_1252, &["Café", "Crème brûlée", "Größe", "Hélène"]),
     ] {
         for name in names {
             let bytes = encoding.encode(&file(name)).0.into_owned();
@@ -93,7 +113,7 @@ fn each_bad_row_is_named_by_its_line() {
         "11: price: \"1.2345\" has more than 2",
         "12: stock: \"2.5\" is not a whole",
         "13: sku: 1.23E+12",
-        "14: name: must not contain control",
+        "14: has a quote that is not closed",
     ];
     let found = problems(file.as_bytes());
     assert!(
@@ -107,6 +127,12 @@ fn each_bad_row_is_named_by_its_line() {
         (b"sku,name,price,stock,Price\n", "line 1: the header has price twice"),
         (b"sku,name,price,stock\n\n", "no rows"),
         (b"sku,name,price,stock\na,A,1,2\nTotal:,,1,2\n", "line 3: sku: \"Total:\" looks like a sum"),
+        (b"sku,name,price,stock,note\na,A,1,2,\"oh\nb,B,1,2,\"no\n", "line 2: has a quote that is not closed"),
+        (b"sku,name,price,stock\na,\"A,1,2", "line 2: has a quote that is not closed"),
+        (b"sku,name,price,stock\na,A,1,250.00,\n", "line 2: has more cells"),
+        (b"sku,name,price,stock,note\na,A,19,99,5,\n", "line 2: has more cells"),
+        (b"sku,name,price,stock\na,A,2.50,1.000\n", "line 2: stock: \"1.000\" could have thousands"),
+        (&with_uncalculated_price(), "line 2: price: is a formula without its result"),
         (b"\xd0\xcf\x11\xe0 an old workbook", "save it as .xlsx"),
         (&workbook(2, 1.0), "keep only one"),
         (&workbook(1, 4e15), "line 1000001: sku: 4000000000000000 is a long number"),
@@ -154,6 +180,7 @@ fn a_spreadsheet_is_given_text_that_stays_text() {
     {
         assert_eq!(export::as_text(guarded), format!("'{guarded}"));
     }
+    assert_eq!(export::as_text("a;b;=1+1;\"@x"), "a;b;'=1+1;'\"@x");
 }
 
 #[test]

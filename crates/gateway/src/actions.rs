@@ -64,9 +64,9 @@ impl Recorder {
 
     pub(crate) async fn record(&self, mut action: Box<Action>, outcome: &mut Response) {
         match outcome.extensions_mut().remove() {
-            _ if !outcome.status().is_success() || outcome.headers().contains_key(REPLAYED) => return,
             Some(Deed(None)) => return,
             Some(Deed(done)) => action.detail = done,
+            None if !outcome.status().is_success() || outcome.headers().contains_key(REPLAYED) => return,
             None => {}
         }
         tracing::info!(

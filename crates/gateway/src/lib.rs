@@ -23,11 +23,12 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use axum::http::{HeaderName, Request};
 use axum::response::{IntoResponse, Response};
+use futures_util::future::BoxFuture;
 use http_body_util::Full;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::registry::Registry;
-use sellout_contract::{Caller, Code, SaleId, Service};
+use sellout_contract::{Action, Caller, Code, SaleId, Service};
 use sellout_redis::Redis;
 use sellout_runtime::observe::{Metrics, RequestMeter, Tracer, traceparent_in};
 use sellout_runtime::web::{Key, PROBLEM_CODE, Problem, no_such_route, require_admin};
@@ -157,17 +158,29 @@ impl Gateway {
 
         let action = self.front.recorder.intent(&head, &body);
         let request = Request::from_parts(head, Full::new(body));
-        let mut response = match route.target {
-            Target::Service(service) => peers[service].send(request).await,
-            Target::Gateway => self.own.send(request).await,
+        let answer = match route.target {
+            Target::Service(service) => peers[service].send(request),
+            Target::Gateway => self.own.send(request),
         };
+        if let Some(action) = action {
+            return self.carry_out(action, answer).await;
+        }
+        let response = answer.await;
         if let Some((sale, code)) = sale.and_then(|sale| Some((sale, code_of(&response)?))) {
             gates.note_refusal(sale, code);
         }
-        if let Some(action) = action {
-            Box::pin(self.front.recorder.record(action, &mut response)).await;
-        }
         Ok(response)
+    }
+
+    /// In a task of its own, so that an admin who hangs up leaves no change half done or unrecorded.
+    async fn carry_out(&self, action: Box<Action>, answer: BoxFuture<'static, Response>) -> Result<Response, Problem> {
+        let front = self.front.clone();
+        let work = tokio::spawn(async move {
+            let mut response = answer.await;
+            front.recorder.record(action, &mut response).await;
+            response
+        });
+        Ok(work.await.map_err(|_| Code::Unavailable.because("the change was cut off, and may not have been saved"))?)
     }
 
     /// Attaches the caller, which is the only way in which a service learns who is asking.

@@ -8,9 +8,9 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use futures_util::future::join_all;
 use http_body_util::Full;
-use sellout_contract::{DeadLetter, Page, Service};
+use sellout_contract::{DeadLetter, DeadLetterId, Page, Service};
 use sellout_runtime::PeerRequest;
-use sellout_runtime::web::{Admin, Paging, Query};
+use sellout_runtime::web::{Admin, Paging, Problem, Query};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -36,7 +36,8 @@ async fn list_dead_letters(
     _: Admin,
     Query(paging): Query<Paging>,
     request: Request,
-) -> Json<DeadLetters> {
+) -> Result<Json<DeadLetters>, Problem> {
+    paging.after::<DeadLetterId>()?;
     let request = without_body(request);
     let pages = front.peers.iter().map(|(_, peer)| peer.ask::<Page<DeadLetter>>(request.clone()));
     let pages = join_all(pages).await;
@@ -48,7 +49,7 @@ async fn list_dead_letters(
     letters.sort_unstable_by_key(|letter| letter.id);
     let Page { data, next } = Page::of(letters, paging.limit, |letter| letter.id.to_string());
     let next = next.or_else(|| data.last().filter(|_| has_more).map(|letter| letter.id.to_string()));
-    Json(DeadLetters { page: Page { data, next }, unreachable })
+    Ok(Json(DeadLetters { page: Page { data, next }, unreachable }))
 }
 
 /// Try a parked event again

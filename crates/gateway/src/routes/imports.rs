@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use sellout_contract::{
     BuyerId, Code, FileChange, FileProblem, Holder, ImportMeaning, ImportOutcome, ImportPreview, ImportReport,
@@ -34,8 +35,6 @@ struct Options {
     encoding: Option<String>,
 }
 
-type Answer = (Extension<Deed>, Json<ImportReport>);
-
 /// A file beside the shop as it stands.
 struct Comparison<Row> {
     file: Parsed<Row>,
@@ -58,7 +57,7 @@ async fn import_items(
     Admin(admin): Admin,
     Query(options): Query<Options>,
     request: Request,
-) -> Result<Answer, Problem> {
+) -> Result<Response, Problem> {
     let _turn = front.importing.lock().await;
     let mut compared = front.read(request, &options, |file| file.items()).await?;
     let lines = || compared.file.rows.iter().map(|(_, row)| row);
@@ -74,16 +73,16 @@ async fn import_items(
 
     let terms = compared.with_items(&catalogue, stock, front.settings.currency);
     if !compared.is_to_apply(&options) {
-        return Ok(compared.report(options.dry_run.then_some(ImportOutcome::Previewed), "items"));
+        return Ok(compared.report(options.dry_run.then_some(ImportOutcome::Previewed), "item"));
     }
     // Stock first, because only it can still refuse.
     front.peers[Service::Stock].post::<IgnoredAny>("/internal/import", &supplies).await?;
-    let half_done = |cause| {
-        Code::Unavailable
-            .because(format!("stock is imported, but names and prices may not be ({cause}): import the file again"))
-    };
-    front.peers[Service::Order].post::<()>("/internal/put-items", &terms).await.map_err(half_done)?;
-    Ok(compared.report(Some(ImportOutcome::Applied), "items"))
+    if let Err(cause) = front.peers[Service::Order].post::<()>("/internal/put-items", &terms).await {
+        let detail = format!("stock is imported, but names and prices may not be ({cause}): import the file again");
+        let deed = Deed(Some("It stopped halfway, and only stock is known to be imported.".to_owned()));
+        return Ok((Extension(deed), Problem::from(Code::Unavailable.because(detail))).into_response());
+    }
+    Ok(compared.report(Some(ImportOutcome::Applied), "item"))
 }
 
 /// Import credits from CSV or XLSX
@@ -97,7 +96,7 @@ async fn import_credits(
     Admin(admin): Admin,
     Query(options): Query<Options>,
     request: Request,
-) -> Result<Answer, Problem> {
+) -> Result<Response, Problem> {
     let again = (options.again && !options.dry_run)
         .then(|| Key::of(request.headers()))
         .transpose()?
@@ -109,14 +108,14 @@ async fn import_credits(
     let ImportPreview { standings, is_repeat } = front.preview(Service::Account, &credits).await?;
 
     if is_repeat && !(options.again && options.dry_run) && compared.file.problems.is_empty() {
-        return Ok(compared.report(Some(ImportOutcome::AlreadyImported), "credits"));
+        return Ok(compared.report(Some(ImportOutcome::AlreadyImported), "credit"));
     }
     compared.with_balances(standings, front.settings.currency);
     if !compared.is_to_apply(&options) {
-        return Ok(compared.report(options.dry_run.then_some(ImportOutcome::Previewed), "credits"));
+        return Ok(compared.report(options.dry_run.then_some(ImportOutcome::Previewed), "credit"));
     }
     front.peers[Service::Account].post::<IgnoredAny>("/internal/import", &credits).await?;
-    Ok(compared.report(Some(ImportOutcome::Applied), "credits"))
+    Ok(compared.report(Some(ImportOutcome::Applied), "credit"))
 }
 
 impl Front {
@@ -225,33 +224,33 @@ impl<Row> Comparison<Row> {
         !options.dry_run && self.file.problems.is_empty() && self.changed > 0
     }
 
-    fn report(self, outcome: Option<ImportOutcome>, what: &str) -> Answer {
+    fn report(self, outcome: Option<ImportOutcome>, noun: &str) -> Response {
         let Self { file: Parsed { rows, mut problems, read_as, ignored_columns }, changed, changes } = self;
         let (rows, problem_count) = (rows.len(), problems.len());
         let outcome =
             if problems.is_empty() { outcome.unwrap_or(ImportOutcome::Unchanged) } else { ImportOutcome::Refused };
+        let all = counted(rows, noun);
         let summary = match outcome {
             ImportOutcome::Previewed => {
-                format!("{changed} of {rows} {what} would make a change. Nothing has been changed yet.")
+                format!("{changed} of {all} would make a change. Nothing has been changed yet.")
             }
-            ImportOutcome::Applied => format!("Imported {rows} {what}, of which {changed} made a change."),
-            ImportOutcome::Unchanged => format!("The shop already agrees with all {rows} {what}. Nothing was changed."),
-            ImportOutcome::AlreadyImported => {
-                format!("These {rows} {what} were already imported. Nothing was changed.")
+            ImportOutcome::Applied => format!("Imported {all}, of which {changed} made a change."),
+            ImportOutcome::Unchanged => format!("The shop already agrees with the file's {all}. Nothing was changed."),
+            ImportOutcome::AlreadyImported => format!("This file of {all} was already imported. Nothing was changed."),
+            ImportOutcome::Refused => {
+                format!("The file has {}. Nothing was changed.", counted(problem_count, "problem"))
             }
-            ImportOutcome::Refused => format!(
-                "The file has {problem_count} problem{}. Nothing was changed.",
-                if problem_count == 1 { "" } else { "s" }
-            ),
         };
         problems.sort_by_key(|problem| problem.line);
         problems.truncate(LISTED);
         let notes =
             ignored_columns.iter().take(LISTED).map(|column| format!("The column {column:?} is ignored.")).collect();
         let deed = Deed((outcome == ImportOutcome::Applied).then(|| summary.clone()));
-        (
-            Extension(deed),
-            Json(ImportReport { outcome, summary, read_as, rows, changed, changes, problems, problem_count, notes }),
-        )
+        let report = ImportReport { outcome, summary, read_as, rows, changed, changes, problems, problem_count, notes };
+        (Extension(deed), Json(report)).into_response()
     }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

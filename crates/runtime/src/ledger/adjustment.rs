@@ -16,7 +16,7 @@ pub struct Adjustment {
     admin: BuyerId,
     /// Whose they are, and their hashes. The first makes it a repeat if it is stored already, and all are stored.
     pub(super) keys: Vec<(BuyerId, i64)>,
-    fingerprint: i64,
+    pub(super) fingerprint: i64,
     pub(super) changes: BTreeMap<Holder, i128>,
     /// The amounts are what each supply is to be, and not what to add.
     sets_supply: bool,
@@ -40,7 +40,8 @@ impl Adjustment {
     }
 
     /// A file's key is its rows, and belongs to no admin.
-    pub(super) fn imported(LedgerImport { admin, rows, meaning }: LedgerImport) -> Result<Self, Refusal> {
+    pub(super) fn imported(LedgerImport { admin, mut rows, meaning }: LedgerImport) -> Result<Self, Refusal> {
+        rows.retain(|(_, amount)| *amount != 0 || matches!(meaning, ImportMeaning::Supply));
         let plain = Self::new(admin, &"file".parse()?, rows);
         let ImportMeaning::Credit { again } = meaning else {
             return Ok(Self { keys: Vec::new(), sets_supply: true, ..plain });

@@ -88,7 +88,8 @@ pub(super) fn preview(tx: &mut Tx<'_>, holders: Vec<Holder>, adjustment: &Adjust
     let (balances, keys): (Rows<Balance>, Rows<AdjustmentKey>) =
         (tx.find(holders.clone())?, tx.find(adjustment.keys.first().cloned())?);
     let standing = |holder| balances.get(holder).map_or((0, 0), |balance| (balance.amount, balance.supply));
-    Ok(ImportPreview { standings: holders.iter().map(standing).collect(), is_repeat: keys.iter().next().is_some() })
+    let is_repeat = keys.iter().any(|key| key.fingerprint == adjustment.fingerprint);
+    Ok(ImportPreview { standings: holders.iter().map(standing).collect(), is_repeat })
 }
 
 /// Reads every balance, which brings them into memory. Returns how many there are.

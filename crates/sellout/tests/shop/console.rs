@@ -65,7 +65,7 @@ async fn what_admins_change_is_recorded_without_passwords_refusals_or_repeats() 
     shown.sort_by_key(Value::to_string);
     let expected = json!([
         ["/api/admin/credits", "operator", r#"{"credits":[{"amount":5,"buyer":"ann"}]}"#],
-        ["/api/admin/imports/credits", "operator", "Imported 1 credits, of which 1 made a change."],
+        ["/api/admin/imports/credits", "operator", "Imported 1 credit, of which 1 made a change."],
         ["/api/admin/users/ann", "operator", null],
     ]);
     assert_eq!(json!(shown), expected);

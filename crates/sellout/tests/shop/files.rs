@@ -59,13 +59,16 @@ async fn an_import_that_stops_between_the_services_is_finished_by_running_it_aga
     drop(blockade);
     says(import(&shop, "items", file), 0, &["Imported 1"]);
     assert_eq!(catalogue(&shop).await, ["a A 100 5"]);
+    let actions = shop.admin.list("/api/admin/actions?").await;
+    assert!(actions.iter().any(|action| action["detail"].to_string().contains("only stock")), "{actions:?}");
     shop.close().await;
 }
 
 #[tokio::test]
 async fn the_same_credits_apply_once_whoever_brings_them_unless_they_are_wanted_again() {
     let shop = Shop::open().await;
-    let (file, resaved) = ("buyer,amount\nann,10\nbob,0.5\n", "\u{feff}AMOUNT;Buyer\r\n0,50;bob\r\n10,00;ann\r\n");
+    let (file, resaved) =
+        ("buyer,amount\nann,10\nbob,0.5\n", "\u{feff}AMOUNT;Buyer\r\n0,50;bob\r\n10,00;ann\r\n0;cat\r\n");
 
     says(import(&shop, "credits --again", file), 0, &["Imported 2"]);
     says(import(&shop, "credits", resaved), 0, &["already imported", "--again"]);
@@ -80,6 +83,8 @@ async fn the_same_credits_apply_once_whoever_brings_them_unless_they_are_wanted_
     let repeating = shop.admin.keyed("k");
     together([(); 3].map(|()| repeating.send("POST", "/api/admin/imports/credits?again=true", file))).await;
     assert_eq!((shop.wallet("ann").await.0, shop.wallet("bob").await.0), (2000, 100));
+    let other_file = repeating.send("POST", "/api/admin/imports/credits?again=true", "buyer,amount\nann,1\n").await;
+    other_file.is(422, "idempotency_key_reused", "");
     shop.close().await;
 }
 
