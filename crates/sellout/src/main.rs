@@ -8,10 +8,11 @@ mod settings;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use sellout_telemetry::logs::{self, Level};
 
-use crate::commands::{audit, backup, bench, demo, export, import, ready, serve, token};
+use crate::commands::{audit, backup, bench, completions, demo, export, import, ready, serve, token};
 use crate::settings::Sources;
 
 #[global_allocator]
@@ -51,6 +52,8 @@ enum Command {
     Backup(backup::Args),
     /// Ask the process at `internal_listen` whether it is ready: exits 0 if it is
     Ready,
+    /// Print a script that completes these commands in a shell
+    Completions { shell: Shell },
 }
 
 fn main() -> ExitCode {
@@ -66,22 +69,28 @@ fn main() -> ExitCode {
 
 #[tokio::main]
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let mut sources = Sources::read(cli.config.as_deref())?;
-    logs::configure(sources.settings.log);
-    // A health check must not depend on Nacos.
-    if !matches!(cli.command, Command::Ready) {
+    let local = || {
+        let sources = Sources::read(cli.config.as_deref())?;
+        logs::configure(sources.settings.log);
+        anyhow::Ok(sources)
+    };
+    let sources = async || {
+        let mut sources = local()?;
         sources.join_nacos().await?;
         logs::configure(sources.settings.log);
-    }
+        anyhow::Ok(sources)
+    };
     match cli.command {
-        Command::Serve(args) => serve::run(args, sources).await,
-        Command::Demo(args) => demo::run(args, &sources).await,
-        Command::Token(args) => token::run(args, &sources.settings),
-        Command::Audit(args) => audit::run(args, &sources.settings).await,
-        Command::Import(args) => import::run(args, &sources.settings).await,
-        Command::Export(args) => export::run(args, &sources.settings).await,
-        Command::Backup(args) => backup::run(args, &sources.settings),
-        Command::Ready => ready::run(&sources.settings).await,
-        Command::Bench(args) => bench::run(args, &sources).await,
+        Command::Serve(args) => serve::run(args, sources().await?).await,
+        Command::Demo(args) => demo::run(args, &sources().await?).await,
+        Command::Token(args) => token::run(args, &sources().await?.settings),
+        Command::Audit(args) => audit::run(args, &sources().await?.settings).await,
+        Command::Import(args) => import::run(args, &sources().await?.settings).await,
+        Command::Export(args) => export::run(args, &sources().await?.settings).await,
+        Command::Backup(args) => backup::run(args, &sources().await?.settings),
+        Command::Bench(args) => bench::run(args, &sources().await?).await,
+        // A health check must not depend on Nacos.
+        Command::Ready => ready::run(&local()?.settings).await,
+        Command::Completions { shell } => completions::run(shell, Cli::command()),
     }
 }

@@ -1,6 +1,7 @@
 pub(crate) mod audit;
 pub(crate) mod backup;
 pub(crate) mod bench;
+pub(crate) mod completions;
 mod crowds;
 pub(crate) mod demo;
 pub(crate) mod export;

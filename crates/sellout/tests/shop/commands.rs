@@ -140,3 +140,14 @@ fn the_environment_wins_over_the_file_and_a_secret_of_digits_stays_text() {
         assert_eq!(token.unwrap().claims["sub"], "ann");
     }
 }
+
+#[test]
+fn bash_completes_commands_whatever_state_the_settings_are_in() {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("sellout.toml"), "not settings").unwrap();
+    let script = sellout_testbed::run(sellout(folder.path()).args(["completions", "bash"])).unwrap();
+
+    let complete = "COMP_WORDS=(sellout au); COMP_CWORD=1; _sellout sellout au sellout; echo $COMPREPLY";
+    let mut bash = std::process::Command::new("bash");
+    assert_eq!(sellout_testbed::run(bash.arg("-c").arg(script + complete)).unwrap(), "audit\n");
+}
