@@ -1,7 +1,9 @@
 //! Development tasks: `cargo xtask --help`.
 
+mod bench;
 mod drill;
 mod outage;
+mod shop;
 mod stack;
 mod test;
 
@@ -34,6 +36,8 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         options: Vec<String>,
     },
+    /// Measure each published figure, beside its baseline where it has one
+    Bench(bench::Args),
     /// Start PostgreSQL, RabbitMQ and a process for each role, until Ctrl-C
     Stack {
         /// Processes for each role
@@ -61,6 +65,7 @@ async fn main() -> Result<()> {
         Task::Simulate { options } => {
             succeed(cargo("run --profile profiling --locked --example simulate --").args(options))
         }
+        Task::Bench(args) => bench::run(args),
         Task::Outage { seconds } => outage::run(Stack::start(1)?, seconds),
         Task::Stack { copies } => {
             let stack = Stack::start(copies.into())?;

@@ -1,11 +1,10 @@
 //! A benchmark: the broker is down until about a million events wait, and then comes back.
 
-use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use sellout_testbed::{Process, psql, wait_until};
+use anyhow::{Result, ensure};
+use sellout_testbed::{Database, Process, psql, wait_until};
 
 use crate::stack::Stack;
 
@@ -13,10 +12,8 @@ const SAMPLE_EVERY: Duration = Duration::from_secs(5);
 const DRAIN_WITHIN: Duration = Duration::from_secs(600);
 
 pub(crate) fn run(mut stack: Stack, seconds: u64) -> Result<()> {
-    let mut crowd = Command::new(&stack.binary);
-    crowd.args(["bench", "--duration", &format!("{seconds}s"), "--url", &format!("http://{}", stack.nodes[0].public)]);
-    crowd.env_clear().env("SELLOUT_AUTH__SECRET", &stack.secret).current_dir(&stack.folder);
-    let mut crowd = Process::start(crowd)?;
+    let mut crowd =
+        Process::start(stack.shop.command(&format!("bench --duration {seconds}s --url {}", stack.shop.url())))?;
     wait_until("the first order", || Ok((Sample::take(&stack)?.accepted > 0).then_some(())))?;
     stack.rabbitmq.crash();
 
@@ -64,23 +61,12 @@ impl Sample {
                     .parse()?,
             )
         };
-        let resident_kib = |pid: u32| {
-            let status = std::fs::read_to_string(format!("/proc/{pid}/status"))?;
-            let kib = status.split("VmRSS:").nth(1).and_then(|rest| rest.split_whitespace().next());
-            anyhow::Ok(kib.context("a process has ended")?.parse::<i64>()?)
-        };
         Ok(Self {
             at: Instant::now(),
             accepted: sum("amount", "counts")?,
             paid: sum("amount", "counts WHERE name = 'PAID'")?,
             waiting: sum("events", "outbox")?,
-            resident_mib: stack
-                .nodes
-                .iter()
-                .filter_map(|node| node.process.id())
-                .map(resident_kib)
-                .sum::<Result<i64>>()?
-                >> 10,
+            resident_mib: stack.shop.memory_mib("VmRSS")? as i64,
         })
     }
 }

@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use anyhow::Result;
-use sellout_testbed::{Nacos, Postgres, Program, RabbitMq, project_file, without_network};
+use sellout_testbed::{Database, MySql, Nacos, Postgres, Program, RabbitMq, project_file, without_network};
 
 use crate::{cargo, succeed};
 
@@ -16,6 +16,10 @@ pub(crate) enum Part {
     Instances,
     /// The black-box tests again, on a process per role with PostgreSQL and RabbitMQ
     Split,
+    /// Like `instances`, on MariaDB, or on whichever `mysqld` is first on the PATH
+    MysqlInstances,
+    /// Like `split`, on the same
+    MysqlSplit,
     /// The tests that start and break servers of their own
     Servers,
     /// Those that start Nacos, in a network namespace with loopback only
@@ -28,7 +32,7 @@ pub(crate) enum Part {
 
 pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
     let has_everything =
-        parts.iter().all(|part| matches!(part, Part::Quick)) || Program::install_missing(Program::ALL)?;
+        parts.iter().all(|part| matches!(part, Part::Quick)) || Program::install_missing(Program::for_tests())?;
     if !has_everything {
         eprintln!("Without micromamba, the tests whose names end in `with_conda` are skipped.");
     }
@@ -64,19 +68,21 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
                 }
             }
             Part::Drills => crate::drill::run(filter, false)?,
-            Part::Instances => {
-                succeed(black_box().args(filter).env("SELLOUT_TEST_POSTGRES", Postgres::start()?.url()))?
-            }
-            Part::Split => {
-                let (postgres, rabbitmq) = (Postgres::start()?, RabbitMq::start(VIRTUAL_HOSTS)?);
-                succeed(
-                    black_box()
-                        .args(filter)
-                        .env("SELLOUT_TEST_POSTGRES", postgres.url())
-                        .env("SELLOUT_TEST_RABBITMQ", rabbitmq.url()),
-                )?;
-            }
+            Part::Instances => on_instances::<Postgres>(black_box().args(filter))?,
+            Part::Split => when_split::<Postgres>(black_box().args(filter))?,
+            Part::MysqlInstances => on_instances::<MySql>(black_box().args(filter))?,
+            Part::MysqlSplit => when_split::<MySql>(black_box().args(filter))?,
         }
     }
     Ok(())
+}
+
+fn on_instances<Server: Database>(tests: &mut Command) -> Result<()> {
+    let server = Server::start()?;
+    succeed(tests.env("SELLOUT_TEST_DATABASE", server.url()))
+}
+
+fn when_split<Server: Database>(tests: &mut Command) -> Result<()> {
+    let rabbitmq = RabbitMq::start(VIRTUAL_HOSTS)?;
+    on_instances::<Server>(tests.env("SELLOUT_TEST_RABBITMQ", rabbitmq.url()))
 }

@@ -36,7 +36,9 @@ async fn revoke(State(chores): State<Chores>, Body(revocation): Body<Revocation>
 
 async fn list(State(db): State<Db>, Body(range): Body<RevocationRange>) -> Result<Json<Vec<Revocation>>, Problem> {
     const AFTER: &str = "WHERE revoked_at >= ? AND (revoked_at > ? OR token > ?) ORDER BY revoked_at, token LIMIT ?";
-    let rows = db.read(move |tx| tx.select(AFTER, &[&range.revoked_at, &range.revoked_at, &range.token, &range.limit])).await?;
+    let rows = db
+        .read(move |tx| tx.select(AFTER, &[&range.revoked_at, &range.revoked_at, &range.token, &range.limit]))
+        .await?;
     Ok(Json(
         rows.into_iter()
             .map(|Revoked { token, expires_at, revoked_at }| Revocation { token, expires_at, revoked_at })

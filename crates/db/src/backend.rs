@@ -1,6 +1,6 @@
 //! What a database has to provide.
 
-use crate::{Cells, Result, Table, Value};
+use crate::{Cells, Error, Result, Table, Value};
 
 pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Cells) -> Result<()>;
 
@@ -12,6 +12,13 @@ pub(crate) enum Access {
     Scan,
     /// Sees what others have committed, and is on disk when its commit returns.
     Write,
+}
+
+impl Access {
+    /// Only a write can have been saved unheard.
+    pub(crate) fn commit_failure(self, error: Error) -> Error {
+        if self == Self::Write { Error::CommitUnknown(error.to_string()) } else { error }
+    }
 }
 
 /// What to do with each row of a batch.

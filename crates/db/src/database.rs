@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
 use crate::backend::{Access, Backend, Session};
+use crate::mysql::{MySql, MySqlUrl};
 use crate::postgres::{Postgres, PostgresUrl};
 use crate::sqlite::Sqlite;
 use crate::{Error, Result, Schema, Tx};
@@ -19,6 +20,8 @@ pub enum Location {
     Folder(PathBuf),
     /// A database with a schema per service.
     Postgres(Arc<PostgresUrl>),
+    /// A database with a prefix to the tables of each service.
+    MySql(Arc<MySqlUrl>),
 }
 
 /// Reads a database's URL.
@@ -28,7 +31,8 @@ impl FromStr for Location {
     fn from_str(url: &str) -> Result<Self, String> {
         match url.split_once("://") {
             Some(("postgres" | "postgresql", rest)) => Ok(Self::Postgres(Arc::new(PostgresUrl::parse(rest)?))),
-            _ => Err("must start with postgres://".to_owned()),
+            Some(("mysql" | "mariadb", rest)) => Ok(Self::MySql(Arc::new(MySqlUrl::parse(rest)?))),
+            _ => Err("must start with postgres:// or mysql://".to_owned()),
         }
     }
 }
@@ -55,6 +59,7 @@ impl Db {
         let backend: Box<dyn Backend> = match location {
             Location::Folder(folder) => Box::new(Sqlite::new(folder, schema)),
             Location::Postgres(url) => Box::new(Postgres::new(url.clone(), schema)),
+            Location::MySql(url) => Box::new(MySql::new(url.clone(), schema)),
         };
         let pool =
             |access, size| Arc::new(Pool { access, idle: Mutex::default(), permits: Arc::new(Semaphore::new(size)) });
@@ -135,7 +140,7 @@ impl Connection {
         let outcome = work(&mut Tx(&mut *self.session)).and_then(|value| self.session.commit().map(|()| value));
         self.sound = match outcome {
             Ok(_) => true,
-            Err(Error::Conflict(_) | Error::Rejected(_)) => self.session.rollback().is_ok(),
+            Err(Error::Conflict(_) | Error::Busy(_) | Error::Rejected(_)) => self.session.rollback().is_ok(),
             Err(_) => false,
         };
         outcome

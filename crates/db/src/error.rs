@@ -6,6 +6,9 @@ pub enum Error {
     /// Another transaction came first. Nothing was saved: decide again.
     #[error("{0}")]
     Conflict(String),
+    /// Another transaction held a lock for too long. Nothing was saved: try once more.
+    #[error("{0}")]
+    Busy(String),
     /// The database cannot be used for now, whatever is asked of it. Nothing was saved.
     #[error("{0}")]
     Unavailable(String),

@@ -2,12 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in helpers too")]
 
+use std::path::Path;
 use std::sync::Barrier;
 use std::thread;
 
 use sellout_contract::Service;
 use sellout_db::{Db, Error, Location, Result, Rows, Schema, Tx, row};
-use sellout_testbed::{Postgres, psql};
+use sellout_testbed::{Database, MySql, Postgres, create_database, mysql, psql};
 use tempfile::TempDir;
 
 const FIRST: &str = "
@@ -20,7 +21,7 @@ CREATE TABLE {piles} (
     PRIMARY KEY (shelf, slot)
 ) CLUSTERED;
 
-CREATE INDEX piles_with_label ON {piles} (slot) WHERE label IS NOT NULL;
+CREATE INDEX piles_in_use ON {piles} (slot) WHERE amount > 0;
 ";
 const SECOND: &str = "
 CREATE TABLE {notes} (
@@ -76,8 +77,9 @@ fn all(tx: &mut Tx<'_>) -> Result<Vec<Pile>> {
 
 fn keys_compare_and_sort_byte_for_byte(location: &Location) {
     let db = stocked(location);
-    let mut piles: Vec<_> =
-        ["A", "a ", "ä", "🎟", "B", "007", "7", "NULL", "{\"x\",?}'\\"].map(|shelf| pile(shelf, 1, 1)).into();
+    let mut piles: Vec<_> = ["A", "a ", "ä", "🎟", "🎫", "it's", "B", "007", "7", "NULL", "{\"x\",?}'\\"]
+        .map(|shelf| pile(shelf, 1, 1))
+        .into();
     piles[0].label = Some("é\n\"".repeat(100_000));
     piles.extend([pile("a", i64::MIN, i64::MAX), pile("a", i64::MAX, 0)]);
     write(&db, |tx| tx.insert(&piles)).unwrap();
@@ -101,12 +103,43 @@ fn a_large_batch_is_inserted_updated_and_seen_in_its_own_transaction(location: &
         piles.put(pile("c", 0, 5));
         piles.save(tx)?;
         tx.add([&amount(-3)])?;
+        tx.delete::<Pile>(&(0..1000).map(|slot| ("b".to_owned(), slot * 2 + 1)).collect::<Vec<_>>())?;
         tx.query::<(i64,)>(
             "SELECT CAST(SUM(amount) AS BIGINT) FROM {piles} WHERE slot >= ? AND shelf <> ?",
             &[&0, &"z".to_owned()],
         )
     });
-    assert_eq!(sum.unwrap(), [(60_012,)]);
+    assert_eq!(sum.unwrap(), [(59_012,)]);
+}
+
+fn each_row_of_a_batch_gets_its_own_values(location: &Location) {
+    let (db, shelves) = (stocked(location), ["b", "B", "b ", "it's\\"]);
+    let mut piles: Vec<_> = (0..300).map(|slot| pile(shelves[slot as usize % 4], slot / 4, 0)).collect();
+    write(&db, |tx| tx.insert(&piles)).unwrap();
+    for (pile, number) in piles.iter_mut().zip(0..) {
+        (pile.amount, pile.label) = (number % 7, (number % 3 > 0).then(|| pile.shelf.repeat(2000) + "🎟"));
+    }
+    write(&db, |tx| tx.update(&piles).and_then(|()| tx.update(&piles))).unwrap();
+
+    let stored: Rows<Pile> = read(&db, move |tx| tx.find(shelves.map(str::to_owned))).unwrap();
+    assert!(stored.into_iter().eq(Rows::from_iter(piles)));
+}
+
+fn a_deadlock_is_a_conflict(location: &Location) {
+    let (db, both_hold_one) = (stocked(location), Barrier::new(2));
+    write(&db, |tx| tx.insert([&pile("a", 2, 0)])).unwrap();
+    let lock = |slots: [i64; 2]| {
+        write(&db, |tx| {
+            tx.lock::<Pile, _>([("a".to_owned(), slots[0])])?;
+            db.is_shared().then(|| both_hold_one.wait());
+            tx.lock::<Pile, _>([("a".to_owned(), slots[1])]).map(drop)
+        })
+    };
+    let outcomes = thread::scope(|threads| {
+        [[1, 2], [2, 1]].map(|slots| threads.spawn(move || lock(slots))).map(|thread| thread.join().unwrap())
+    });
+    let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
+    assert!(matches!((db.is_shared(), &failures[..]), (false, []) | (true, [Error::Conflict(_)])), "{failures:?}");
 }
 
 fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
@@ -124,6 +157,7 @@ fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
     };
     assert!(matches!(attempt(&|tx| tx.insert([&pile("a", 1, 0)])), Error::Conflict(_)));
     assert!(matches!(attempt(&|tx| tx.update([&pile("gone", 1, 0)])), Error::Conflict(_)));
+    assert!(matches!(attempt(&|tx| tx.delete::<Pile>(&[("gone".to_owned(), 1)])), Error::Conflict(_)));
     assert!(matches!(attempt(&|tx| tx.add([&amount(-11)])), Error::Rejected(_)));
     assert!(matches!(attempt(&|tx| tx.add([&amount(i64::MAX)])), Error::Rejected(_)));
     assert!(matches!(
@@ -185,7 +219,9 @@ fn migrations_keep_the_data_run_once_and_never_go_back(location: &Location) {
     newer.check().unwrap();
 }
 
-const CASES: [fn(&Location); 6] = [
+const CASES: [fn(&Location); 8] = [
+    each_row_of_a_batch_gets_its_own_values,
+    a_deadlock_is_a_conflict,
     keys_compare_and_sort_byte_for_byte,
     a_large_batch_is_inserted_updated_and_seen_in_its_own_transaction,
     a_failure_saves_nothing_and_says_what_to_do_next,
@@ -214,33 +250,86 @@ fn postgres_directly_and_through_pgbouncer() {
 
 #[test]
 #[ignore = "starts its own servers"]
-fn postgres_checks_as_much_of_a_certificate_as_sslmode_asks_for() {
-    let (server, folder) = (Postgres::start().unwrap(), TempDir::new().unwrap());
+fn mysql_with_small_packets_and_unhelpful_defaults() {
+    let defaults = ["--max-allowed-packet=1M", "--character-set-server=latin1", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES"];
+    let server = MySql::start_with(&defaults).unwrap();
+    let fresh = |name: &str| create_database(&server.url(), name).unwrap();
+    for (number, case) in CASES.iter().enumerate() {
+        case(&fresh(&number.to_string()).parse().unwrap());
+    }
+
+    let db = stocked(&fresh("large").parse().unwrap());
+    let large = |slot, bytes| Pile { label: Some("x".repeat(bytes)), ..pile("b", slot, 0) };
+    write(&db, |tx| tx.insert(&(0..9).map(|slot| large(slot, 400_000)).collect::<Vec<_>>())).unwrap();
+    assert!(matches!(write(&db, |tx| tx.insert([&large(9, 2_000_000)])), Err(Error::Rejected(_))));
+    assert_eq!(read(&db, all).unwrap().len(), 10);
+
+    let lock = |tx: &mut Tx<'_>| tx.lock::<Pile, _>(["a".to_owned()]).map(drop);
+    let impatient = |tx: &mut Tx<'_>| tx.execute("SET innodb_lock_wait_timeout = 1", &[]).and_then(|()| lock(tx));
+    assert!(matches!(write(&db, |tx| lock(tx).map(|()| write(&db, impatient))), Ok(Err(Error::Busy(_)))));
+
+    mysql(&server.url(), "SET GLOBAL innodb_flush_log_at_trx_commit = 2").unwrap();
+    assert!(matches!(db.check(), Err(Error::Misconfigured(cause)) if cause.contains("innodb_flush_log_at_trx_commit")));
+}
+
+#[test]
+#[ignore = "starts its own servers"]
+fn mysql_resumes_a_migration_from_wherever_it_stopped() {
+    const COUNT: &str = "UPDATE {piles} SET amount = amount + 1;";
+    const INDEX: &str = "CREATE INDEX by_amount ON {piles} (amount);";
+    let schema = |migrations| Schema { service: Service::Stock, migrations };
+    let server = MySql::start().unwrap();
+    let location = server.url().parse().unwrap();
+    let older = stocked(&location);
+
+    Db::new(&location, schema(&[&[FIRST], &[COUNT, SECOND, "A STATEMENT THAT FAILS;"]])).migrate().unwrap_err();
+    assert!(matches!(older.check(), Err(Error::TooNew { .. })));
+    // As if it had stopped between a statement and its record.
+    mysql(&server.url(), "CREATE INDEX by_amount ON sellout_stock_piles (amount)").unwrap();
+
+    let mended = Db::new(&location, schema(&[&[FIRST], &[COUNT, SECOND, INDEX]]));
+    mended.migrate().unwrap();
+    assert_eq!(read(&mended, all).unwrap(), [pile("a", 1, 11)]);
+    assert_eq!(mysql(&server.url(), "SELECT version, steps FROM sellout_stock_format").unwrap(), "2\t0");
+}
+
+/// `ciphers` gives a row with some text in it if the connection is encrypted.
+fn check_each_sslmode(server: &impl Database, authority: &Path, ciphers: &'static str) {
+    let always_checks_name = server.url().starts_with("mysql");
+    let folder = TempDir::new().unwrap();
     let stranger = sellout_testbed::Certificates::write_to(folder.path()).unwrap();
-    let [right, wrong] =
-        [&server.certificates, &stranger].map(|own| format!("&sslrootcert={}", own.authority.display()));
+    let [right, wrong] = [authority, &stranger.authority].map(|own| format!("&sslrootcert={}", own.display()));
     #[rustfmt::skip]
     let table = [
         // host        sslmode        roots    encrypted
-        ("127.0.0.1", "disable",     "",      Some(0)),
-        ("127.0.0.1", "prefer",      "",      Some(1)),
-        ("127.0.0.1", "require",     "",      Some(1)),
+        ("127.0.0.1", "disable",     "",      Some(false)),
+        ("127.0.0.1", "prefer",      "",      Some(true)),
+        ("127.0.0.1", "require",     "",      Some(true)),
         ("127.0.0.1", "require",     &wrong,  None),
-        ("127.0.0.1", "verify-ca",   &right,  Some(1)),
-        ("127.0.0.1", "verify-ca",   &wrong,  None),
+        ("127.0.0.1", "verify-ca",   &right,  (!always_checks_name).then_some(true)),
+        ("localhost", "verify-ca",   &right,  Some(true)),
+        ("localhost", "verify-ca",   &wrong,  None),
         ("127.0.0.1", "verify-full", &right,  None),
-        ("localhost", "verify-full", &right,  Some(1)),
+        ("localhost", "verify-full", &right,  Some(true)),
         ("localhost", "verify-full", &wrong,  None),
     ];
     for (host, mode, roots, encrypted) in table {
-        let url = format!("postgresql://postgres@{host}:{}/postgres?sslmode={mode}{roots}", server.port.number);
-        let outcome = read(&Db::new(&url.parse().unwrap(), OLDER), |tx| {
-            tx.query::<(i64,)>("SELECT COUNT(*) FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()", &[])
-        });
+        let url = format!("{}?sslmode={mode}{roots}", server.url_at(&format!("{host}:{}", server.port().number)));
+        let outcome = read(&Db::new(&url.parse().unwrap(), OLDER), |tx| tx.query::<(String, String)>(ciphers, &[]));
         assert!(
             outcome.as_ref().err().is_none_or(|error| error.to_string().contains("certificate")),
             "{url}: {outcome:?}"
         );
-        assert_eq!(outcome.ok(), encrypted.map(|count| vec![(count,)]), "{url}");
+        let is_encrypted = outcome.as_ref().ok().map(|rows| rows.iter().any(|(_, cipher)| !cipher.is_empty()));
+        assert_eq!(is_encrypted, encrypted, "{url}: {outcome:?}");
     }
+}
+
+#[test]
+#[ignore = "starts its own servers"]
+fn each_server_has_as_much_of_its_certificate_checked_as_sslmode_asks_for() {
+    let (postgres, mysql) = (Postgres::start().unwrap(), MySql::start().unwrap());
+    let ciphers = "SELECT version, cipher FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()";
+    check_each_sslmode(&postgres, &postgres.certificates.authority, ciphers);
+    check_each_sslmode(&mysql, &mysql.certificates.authority, "SHOW STATUS LIKE 'Ssl_cipher'");
 }

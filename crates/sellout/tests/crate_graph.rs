@@ -28,7 +28,7 @@ fn services_do_not_know_each_other_or_a_database() {
     }
     assert_eq!(users_of("sellout-notify"), ["sellout"]);
     assert_eq!(
-        ["rusqlite", "tokio-postgres", "lapin"].map(users_of),
-        [["sellout-db"], ["sellout-db"], ["sellout-bus"]]
+        ["rusqlite", "tokio-postgres", "mysql_async", "lapin"].map(users_of),
+        [["sellout-db"], ["sellout-db"], ["sellout-db"], ["sellout-bus"]]
     );
 }

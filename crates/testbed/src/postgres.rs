@@ -1,16 +1,12 @@
 use std::fs;
-use std::os::unix::fs::chown;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
-use crate::{Certificates, Port, Process, Program, Signal, run};
-
-/// PostgreSQL and PgBouncer refuse to run as root, which then runs them as `nobody`.
-const NOBODY: u32 = 65_534;
+use crate::nobody::{give_away, unprivileged, unprivileged_folder};
+use crate::{Certificates, Database, Port, Process, Program, Signal, run};
 
 /// A server with its default durability and TLS, on which the user `postgres` needs no password.
 pub struct Postgres {
@@ -26,51 +22,73 @@ pub struct PgBouncer {
     _home: TempDir,
 }
 
-impl Postgres {
-    pub fn start() -> Result<Self> {
+impl Database for Postgres {
+    fn start() -> Result<Self> {
         Self::start_with(|data| {
-            run(unprivileged(tool("initdb")?)
+            run(unprivileged(Postgres::tool("initdb")?)
                 .args(["--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync"])
                 .arg(data))
         })
     }
 
-    /// A copy that follows this server, which from now on commits only once the copy has the commit too.
-    pub fn synchronous_standby(&self) -> Result<Self> {
-        let copy = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--dbname", &self.url(), "--pgdata"];
-        let standby = Self::start_with(|data| run(unprivileged(tool("pg_basebackup")?).args(copy).arg(data)))?;
-        psql(&self.url(), "ALTER SYSTEM SET synchronous_standby_names = '*'")?;
-        psql(&self.url(), "SELECT pg_reload_conf()")?;
-        let is_following =
-            || Ok((psql(&self.url(), "SELECT sync_state FROM pg_stat_replication")? == "sync").then_some(()));
-        crate::wait_until("the standby to follow", is_following)?;
-        Ok(standby)
+    fn name(&self) -> &'static str {
+        "PostgreSQL"
     }
 
-    pub fn url(&self) -> String {
-        format!("postgres://postgres@{}/postgres", self.port)
+    fn port(&self) -> &Port {
+        &self.port
     }
 
-    /// Stops it as a crash would. Its workers leave its process group, so only it can stop them.
-    pub fn crash(&mut self) {
+    fn url_at(&self, hosts: &str) -> String {
+        format!("postgres://postgres@{hosts}/postgres")
+    }
+
+    /// Its workers leave its process group, so only it can stop them.
+    fn crash(&mut self) {
         self.process.signal(Signal::QUIT);
         self.process.wait_for_exit().ok();
     }
 
-    pub fn restart(&mut self) -> Result<()> {
+    fn restart(&mut self) -> Result<()> {
         self.crash();
         self.process.restart()?;
         self.wait_until_ready()
     }
 
+    fn with_synchronous_standby() -> Result<[Self; 2]> {
+        let primary = Self::start()?;
+        let url = primary.url();
+        let copy = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--dbname", &url, "--pgdata"];
+        let standby =
+            Self::start_with(|data| run(unprivileged(Postgres::tool("pg_basebackup")?).args(copy).arg(data)))?;
+        psql(&url, "ALTER SYSTEM SET synchronous_standby_names = '*'")?;
+        psql(&url, "SELECT pg_reload_conf()")?;
+        let is_following = || Ok((psql(&url, "SELECT sync_state FROM pg_stat_replication")? == "sync").then_some(()));
+        crate::wait_until("the standby to follow", is_following)?;
+        Ok([primary, standby])
+    }
+
+    fn promote(&self) -> Result<()> {
+        psql(&self.url(), "SELECT pg_promote()").map(drop)
+    }
+}
+
+impl Postgres {
+    /// One of the programs that come with the server.
+    pub fn tool(name: &str) -> Result<PathBuf> {
+        Ok(Program::Postgres.path()?.canonicalize()?.with_file_name(name))
+    }
+
     /// Dumps the database as the docs say, and gives the URL of a new one that is restored from that.
     pub fn dump_and_restore(&self) -> Result<String> {
         let (dump, copy) = (tempfile::NamedTempFile::new()?, format!("{}_copy", self.url()));
-        run(Command::new(tool("pg_dump")?)
+        run(Command::new(Postgres::tool("pg_dump")?)
             .args(["--format=custom", "--schema=sellout_*", &self.url(), "--file"])
             .arg(dump.path()))?;
         psql(&self.url(), "CREATE DATABASE postgres_copy")?;
-        run(Command::new(tool("pg_restore")?).args(["--single-transaction", "--dbname", &copy]).arg(dump.path()))?;
+        run(Command::new(Postgres::tool("pg_restore")?)
+            .args(["--single-transaction", "--dbname", &copy])
+            .arg(dump.path()))?;
         Ok(copy)
     }
 
@@ -134,30 +152,14 @@ impl PgBouncer {
 
 /// Runs SQL, and gives its rows as lines.
 pub fn psql(url: &str, sql: &str) -> Result<String> {
-    Ok(run(Command::new(tool("psql")?).args(["--no-psqlrc", "--tuples-only", "--no-align", "--command", sql, url]))?
-        .trim()
-        .to_owned())
-}
-
-fn tool(name: &str) -> Result<PathBuf> {
-    Ok(Program::Postgres.path()?.canonicalize()?.with_file_name(name))
-}
-
-fn unprivileged(program: PathBuf) -> Command {
-    let mut command = Command::new(program);
-    if rustix::process::geteuid().is_root() {
-        command.uid(NOBODY).gid(NOBODY).current_dir("/").env("HOME", "/nonexistent");
-    }
-    command
-}
-
-fn unprivileged_folder() -> Result<TempDir> {
-    let folder = TempDir::with_prefix("sellout-postgres-")?;
-    give_away(folder.path())?;
-    Ok(folder)
-}
-
-fn give_away(path: &Path) -> Result<()> {
-    let owner = rustix::process::geteuid().is_root().then_some(NOBODY);
-    Ok(chown(path, owner, owner)?)
+    Ok(run(Command::new(Postgres::tool("psql")?).args([
+        "--no-psqlrc",
+        "--tuples-only",
+        "--no-align",
+        "--command",
+        sql,
+        url,
+    ]))?
+    .trim()
+    .to_owned())
 }

@@ -25,13 +25,18 @@ pub enum Program {
     Nginx,
     Chromium,
     Npm,
-    // The rest only check the files under `deploy/`.
+    // These only check the files under `deploy/`.
     Keepalived,
     Systemd,
     ShellCheck,
     Compose,
     Kustomize,
     ActionLint,
+    // Only the benchmarks need these.
+    Curl,
+    Wrk,
+    NginxLua,
+    NginxRedis,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +46,9 @@ enum Source {
 }
 
 impl Program {
-    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+    pub fn for_tests() -> &'static [Self] {
+        &<Self as strum::VariantArray>::VARIANTS[..Self::Curl as usize]
+    }
 
     pub fn path(self) -> Result<PathBuf> {
         self.find().with_context(|| format!("{} is missing; `cargo xtask test` installs it", self.package().1))
@@ -81,6 +88,10 @@ impl Program {
             Self::Compose => (Source::CondaForge, "docker-compose"),
             Self::Kustomize => (Source::CondaForge, "kustomize"),
             Self::ActionLint => (Source::CondaForge, "actionlint"),
+            Self::Curl => (Source::Debian, "curl"),
+            Self::Wrk => (Source::Debian, "wrk"),
+            Self::NginxLua => (Source::Debian, "libnginx-mod-http-lua"),
+            Self::NginxRedis => (Source::Debian, "lua-nginx-redis"),
         }
     }
 
@@ -97,6 +108,8 @@ impl Program {
                 .find(|path| !path.starts_with("/usr/sbin") && !path.starts_with("/sbin"))
                 .or_else(|| existing("/usr/lib/rabbitmq/bin/rabbitmq-server")),
             Self::MariaDb => on_path("mysqld").next().or_else(|| installed("mariadbd")),
+            Self::NginxLua => existing("/usr/lib/nginx/modules/ngx_http_lua_module.so"),
+            Self::NginxRedis => existing("/usr/share/lua/5.1/nginx/redis.lua"),
             Self::Ip => installed("ip"),
             Self::Systemd => installed("systemd-analyze"),
             Self::Alertmanager => installed("alertmanager").or_else(|| installed("prometheus-alertmanager")),

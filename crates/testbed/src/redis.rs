@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use crate::{Port, Process, Program, run, wait_until};
 
-/// One Redis process that keeps nothing on disk: a server, a replica, a sentinel or a node of a cluster.
+/// One Redis process: a server, a replica, a sentinel or a node of a cluster.
 pub struct Redis {
     pub process: Process,
     pub port: Port,
@@ -43,17 +43,24 @@ impl Redis {
 
     /// Runs `redis-cli` with these words.
     pub fn ask(&self, words: &str) -> Result<String> {
+        self.run(words.split(' '))
+    }
+
+    /// Gives its digest.
+    pub fn load_script(&self, script: &str) -> Result<String> {
+        self.run(["script", "load", script])
+    }
+
+    fn run<'a>(&self, words: impl IntoIterator<Item = &'a str>) -> Result<String> {
         let mut cli = Command::new(Program::Redis.path()?.with_file_name("redis-cli"));
-        Ok(run(cli.args(["-h", "127.0.0.1", "-p", &self.port.number.to_string()]).args(words.split(' ')))?
-            .trim()
-            .to_owned())
+        Ok(run(cli.args(["-h", "127.0.0.1", "-p", &self.port.number.to_string()]).args(words))?.trim().to_owned())
     }
 
     fn wait_for_answer(&self, words: &str, expected: &str) -> Result<()> {
         wait_until(expected, || Ok(self.ask(words)?.contains(expected).then_some(())))
     }
 
-    fn start_with(settings: &str, flags: &[&str]) -> Result<Self> {
+    pub fn start_with(settings: &str, flags: &[&str]) -> Result<Self> {
         let (home, port, bus) = (TempDir::with_prefix("sellout-redis-")?, Port::reserve(), Port::reserve());
         let (file, settings) = (home.path().join("redis.conf"), settings.replace("@BUS@", &bus.number.to_string()));
         std::fs::write(&file, format!("bind 127.0.0.1\nport {}\nsave \"\"\n{settings}\n", port.number))?;

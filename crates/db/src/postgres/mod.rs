@@ -91,6 +91,7 @@ impl From<tokio_postgres::Error> for Error {
         let cause = reported.message().to_owned();
         match &reported.code().code()[..2] {
             _ if CONFLICTS.contains(reported.code()) => Self::Conflict(cause),
+            _ if *reported.code() == SqlState::LOCK_NOT_AVAILABLE => Self::Busy(cause),
             // Bad data, a broken constraint, or a value too large. All else is the server's state, not this work's fault.
             "22" | "23" | "54" => Self::Rejected(cause),
             _ => Self::Unavailable(cause),

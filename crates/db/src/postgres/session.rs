@@ -9,13 +9,11 @@ use tokio::time::timeout;
 use tokio_postgres::types::{FromSql, ToSql, Type};
 use tokio_postgres::{Client, Row, Statement};
 
-use super::link::{EVENTUALLY, Link, first_row};
+use super::link::{Link, first_row};
 use super::{PostgresUrl, sql};
 use crate::backend::{Access, Change, EachRow, Session};
+use crate::server::{ANSWER_WITHIN, EVENTUALLY, takes_no_writes};
 use crate::{Cells, Error, Kind, Result, Table, Value};
-
-/// Longer than the lock timeout, so it only passes when the server is frozen or out of reach.
-const ANSWER_WITHIN: Duration = Duration::from_secs(12);
 
 /// READ COMMITTED, because a row has to be seen as it stands once its lock is granted.
 ///
@@ -80,7 +78,7 @@ impl PostgresSession {
             if must_begin {
                 let begun = timeout(ANSWER_WITHIN, first_row(client, script)).await;
                 if begun.map_err(|_| Error::Unavailable("the server does not answer".to_owned()))?? == ["t"] {
-                    return Err(Error::Unavailable("the server no longer takes writes".to_owned()));
+                    return Err(takes_no_writes());
                 }
             }
             Ok::<_, Error>(())
@@ -124,10 +122,7 @@ impl Session for PostgresSession {
     /// `COMMIT` goes only after every write has been answered: after a failed one it would roll back, and say so quietly.
     fn commit(&mut self) -> Result<()> {
         self.send(None, ANSWER_WITHIN)?;
-        self.end("COMMIT").map_err(|error| match self.access {
-            Access::Write => Error::CommitUnknown(error.to_string()),
-            Access::Read | Access::Scan => error,
-        })
+        self.end("COMMIT").map_err(|error| self.access.commit_failure(error))
     }
 
     fn rollback(&mut self) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::Table;
 use crate::backend::Change;
+use crate::server::without_comments;
 
 /// Turns `{table}` into a qualified name, and each `?` into a numbered parameter.
 pub(super) fn statement(sql: &str, namespace: &str) -> String {
@@ -44,8 +45,7 @@ fn unnest(columns: usize) -> String {
 }
 
 pub(super) fn definitions(script: &str, namespace: &str) -> String {
-    let lines: Vec<_> = script.lines().filter(|line| !line.trim_start().starts_with("--")).collect();
-    let script: String = lines.join("\n").split_inclusive(';').map(with_storage).collect();
+    let script: String = without_comments(script).split_inclusive(';').map(with_storage).collect();
     statement(&script.replace(" NAME", " TEXT COLLATE \"C\""), namespace)
 }
 

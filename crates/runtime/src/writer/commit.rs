@@ -73,6 +73,7 @@ impl<M: Machine> Committer<M> {
             self.connection.take_if(|connection| !connection.is_sound());
             match outcome {
                 Err(Error::Conflict(_)) if conflicts < MAX_CONFLICTS => conflicts += 1,
+                Err(Error::Busy(_)) if conflicts == 0 => conflicts += 1,
                 // A race with another instance can break a check before it breaks a key, so nothing is blamed at first try.
                 Err(Error::Rejected(_)) if jobs.len() == 1 && conflicts == 0 => conflicts += 1,
                 outcome => return outcome,

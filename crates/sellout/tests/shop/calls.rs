@@ -1,6 +1,6 @@
 //! Calls between services: who may make them, and what happens when they are not answered.
 
-use sellout_testbed::{Port, Process, psql};
+use sellout_testbed::{Database, Port, Process, psql};
 
 use crate::support::*;
 

@@ -1,8 +1,8 @@
-//! Identical instances, and what can go wrong with them and with PostgreSQL.
+//! Identical instances, and what can go wrong with them and with their database.
 
 use std::time::Duration;
 
-use sellout_testbed::{Backends, Postgres, Process, Shape, Signal, psql};
+use sellout_testbed::{Backends, Database, MySql, Postgres, Process, Shape, Signal, create_database, mysql, psql};
 
 use crate::support::*;
 
@@ -13,14 +13,13 @@ async fn instances_on(url: String) -> Shop {
 #[tokio::test]
 #[ignore = "starts its own servers"]
 async fn after_a_switchover_nothing_is_read_from_the_old_primary() {
-    let primary = Postgres::start().unwrap();
-    let standby = primary.synchronous_standby().unwrap();
+    let [primary, standby] = Postgres::with_synchronous_standby().unwrap();
     let shop = instances_on(format!("postgres://postgres@{},{}/postgres", primary.port, standby.port)).await;
     let mut traffic = shop.traffic().await;
 
     psql(&primary.url(), "ALTER SYSTEM SET default_transaction_read_only = on").unwrap();
     psql(&primary.url(), "SELECT pg_reload_conf()").unwrap();
-    psql(&standby.url(), "SELECT pg_promote()").unwrap();
+    standby.promote().unwrap();
     traffic.flows().await;
 
     traffic.finish(&shop).await;
@@ -139,5 +138,25 @@ async fn each_service_can_have_a_database_of_its_own_but_not_one_that_loses_comm
     assert_eq!(third.wait_for_exit().unwrap().code(), Some(2));
     assert!(third.output().contains("synchronous_commit is off"), "{}", third.output());
     psql(&stock_url, "ALTER DATABASE postgres_stock RESET synchronous_commit").unwrap();
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
+async fn on_mysql_a_service_can_have_its_own_database_and_similar_names_are_different_buyers() {
+    let server = MySql::start().unwrap();
+    let account_url = create_database(&server.url(), "_account").unwrap();
+    let backends = Backends { database: Some(server.url()), broker: None };
+    let settings = [("SELLOUT_DATABASE__ACCOUNT_URL", &*account_url)];
+    let shop = Shop::on(Deployment::start(Shape::Instances, backends, &settings).await);
+    let crowd = ["ann", "Ann", "ann ", "änn", "🎟", "🎫"];
+    shop.credit(&crowd, PRICE).await;
+    shop.sale(10, json!({})).await;
+
+    assert_eq!(tally(&together(crowd.map(|buyer| shop.buy(buyer))).await), json!({"201": 6}));
+
+    assert_eq!(shop.settle().await, json!({"PAID": 6}));
+    assert_eq!(mysql(&account_url, "SELECT COUNT(*), SUM(amount) FROM sellout_account_balances").unwrap(), "6\t0");
+    assert_eq!(mysql(&server.url(), "SHOW TABLES LIKE 'sellout_account%'").unwrap(), "");
     shop.close().await;
 }

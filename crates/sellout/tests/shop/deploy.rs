@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use sellout_testbed::{Backends, Nginx, Postgres, Program, Shape, Signal, project_file, run};
+use sellout_testbed::{Backends, Database, Nginx, Postgres, Program, Shape, Signal, project_file, run};
 
 use crate::support::*;
 
 #[test]
 #[ignore = "needs each file's own tool"]
 fn each_file_passes_its_own_check_with_conda() {
-    let folders = Program::ALL.iter().filter_map(|program| Some(program.path().ok()?.parent()?.to_owned()));
+    let folders = Program::for_tests().iter().filter_map(|program| Some(program.path().ok()?.parent()?.to_owned()));
     let inherited = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths(std::env::split_paths(&inherited).chain(folders)).unwrap();
     run(Command::new(project_file("deploy/check")).env("PATH", path)).unwrap();

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Instant;
 
-use sellout_testbed::{Backends, Postgres, Redis, Shape, Signal};
+use sellout_testbed::{Backends, Database, Postgres, Redis, Shape, Signal};
 
 use crate::support::*;
 

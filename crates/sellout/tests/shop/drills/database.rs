@@ -1,54 +1,45 @@
-use sellout_testbed::{Backends, Shape, psql};
+use sellout_testbed::{Backends, Database, RabbitMq, Shape};
 
 use super::Drill;
 use crate::support::*;
 
-const EXPECTED: &str = "Every receipt exists, and nothing doubles";
-
-async fn split_shop_on(servers: &Servers, url: String) -> Shop {
-    Shop::on(Deployment::start(Shape::Split(1), Backends { database: Some(url), ..servers.backends() }, &[]).await)
+async fn begin(fault: String, url: String) -> (RabbitMq, Drill) {
+    let rabbitmq = RabbitMq::start(0).unwrap();
+    let backends = Backends { database: Some(url), broker: Some(rabbitmq.url()) };
+    let shop = Shop::on(Deployment::start(Shape::Split(1), backends, &[]).await);
+    (rabbitmq, Drill::begin(fault, "Every receipt exists, and nothing doubles", shop).await)
 }
 
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn restarts() {
-    let mut servers = Servers::start();
-    let mut drill =
-        Drill::begin("PostgreSQL crashes and restarts, twice", EXPECTED, servers.split_shop(1, &[]).await).await;
+async fn restarts<Server: Database>() {
+    let mut server = Server::start().unwrap();
+    let (_broker, mut drill) = begin(format!("{} crashes and restarts, twice", server.name()), server.url()).await;
 
     for _ in 0..2 {
-        servers.postgres.crash();
+        server.crash();
         drill.shop.buy("ann").await.is(503, "unavailable", "order service");
-        drill.recover(async |_| servers.postgres.restart().unwrap()).await;
+        drill.recover(async |_| server.restart().unwrap()).await;
         drill.traffic.flows().await;
     }
     drill.end(..).await;
 }
 
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn fails_over() {
-    let mut servers = Servers::start();
-    let standby = servers.postgres.synchronous_standby().unwrap();
-    let shop =
-        split_shop_on(&servers, format!("postgres://postgres@{},{}/postgres", standby.port, servers.postgres.port))
-            .await;
-    let mut drill = Drill::begin("PostgreSQL fails over to a synchronous standby", EXPECTED, shop).await;
+async fn fails_over<Server: Database>() {
+    let [mut primary, standby] = Server::with_synchronous_standby().unwrap();
+    let url = primary.url_at(&format!("{},{}", standby.port(), primary.port()));
+    let (_broker, mut drill) = begin(format!("{} fails over to a synchronous standby", primary.name()), url).await;
 
-    servers.postgres.crash();
+    primary.crash();
 
-    drill.recover(async |_| _ = psql(&standby.url(), "SELECT pg_promote()").unwrap()).await;
+    drill.recover(async |_| standby.promote().unwrap()).await;
     drill.saw("every service found the new primary");
     drill.end(..).await;
 }
 
-#[tokio::test]
-#[ignore = "starts its own servers"]
-async fn a_connection_is_cut_during_commit() {
-    let servers = Servers::start();
-    let cable = Cable::to(servers.postgres.port.address());
-    let shop = split_shop_on(&servers, format!("postgres://postgres@{}/postgres?sslmode=disable", cable.address)).await;
-    let mut drill = Drill::begin("A connection is cut during COMMIT, which lands unheard", EXPECTED, shop).await;
+async fn a_connection_is_cut_during_commit<Server: Database>() {
+    let server = Server::start().unwrap();
+    let cable = Cable::to(server.port().address());
+    let fault = format!("A connection to {} is cut during COMMIT, which lands unheard", server.name());
+    let (_broker, mut drill) = begin(fault, server.url_at(&cable.address.to_string()) + "?sslmode=disable").await;
 
     // Each is a word that only one kind of batch writes.
     let markers = ["order.created", "stock.deducted", "account.charged", "order.paid", "points_issued"];
@@ -61,3 +52,21 @@ async fn a_connection_is_cut_during_commit() {
     drill.saw("10 commits were cut, over all four services");
     drill.end(1..).await;
 }
+
+macro_rules! drills_on {
+    ($module:ident, $server:ty) => {
+        drills_on!($module, $server: restarts, fails_over, a_connection_is_cut_during_commit);
+    };
+    ($module:ident, $server:ty: $($drill:ident),+) => {
+        mod $module {$(
+            #[tokio::test]
+            #[ignore = "starts its own servers"]
+            async fn $drill() {
+                super::$drill::<$server>().await;
+            }
+        )+}
+    };
+}
+
+drills_on!(postgres, sellout_testbed::Postgres);
+drills_on!(mysql, sellout_testbed::MySql);

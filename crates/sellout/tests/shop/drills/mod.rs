@@ -22,7 +22,7 @@ struct Drill {
 
 /// Written when it is dropped, so that a miss is reported too.
 struct Report {
-    fault: &'static str,
+    fault: String,
     expected: &'static str,
     observed: Vec<String>,
     /// The longest, if the fault came several times.
@@ -30,8 +30,8 @@ struct Report {
 }
 
 impl Drill {
-    async fn begin(fault: &'static str, expected: &'static str, shop: Shop) -> Self {
-        let report = Report { fault, expected, observed: Vec::new(), recovery: None };
+    async fn begin(fault: impl Into<String>, expected: &'static str, shop: Shop) -> Self {
+        let report = Report { fault: fault.into(), expected, observed: Vec::new(), recovery: None };
         Self { traffic: shop.traffic().await, shop, report }
     }
 
@@ -88,7 +88,7 @@ impl Drop for Report {
         let Some(folder) = std::env::var_os("SELLOUT_DRILL_REPORTS") else { return };
         self.observed.extend(std::thread::panicking().then(|| "MISS: see the failure above".to_owned()));
         let recovery = self.recovery.map_or("-".to_owned(), |took| format!("{:.1} s", took.as_secs_f64()));
-        let cells = [self.fault, self.expected, &self.observed.join("; "), &recovery];
+        let cells = [&self.fault, self.expected, &self.observed.join("; "), &recovery];
         std::fs::write(std::path::Path::new(&folder).join(std::thread::current().name().unwrap()), cells.join("\t"))
             .ok();
     }

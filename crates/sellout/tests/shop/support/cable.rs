@@ -65,11 +65,9 @@ impl Cable {
             let sent = String::from_utf8_lossy(&buffer[..length]);
             let mut faults = changed.wait_while(faults.lock().unwrap(), |faults| faults.is_unplugged).unwrap();
             is_marked |= faults.cut_commit_after.is_some_and(|marker| sent.contains(marker));
-            if is_marked
-                && sent.starts_with('Q')
-                && sent.contains("COMMIT\0")
-                && faults.cut_commit_after.take().is_some()
-            {
+            // As PostgreSQL's and MySQL's protocols frame it.
+            let is_commit = (sent.starts_with('Q') && sent.contains("COMMIT\0")) || sent.contains("\x03COMMIT;");
+            if is_marked && is_commit && faults.cut_commit_after.take().is_some() {
                 from.shutdown(Shutdown::Both)?;
                 faults = changed.wait_while(faults, |faults| faults.holds_commit).unwrap();
             }

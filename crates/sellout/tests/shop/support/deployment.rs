@@ -8,7 +8,7 @@ use std::thread::JoinHandle;
 
 use sellout_contract::Service;
 use sellout_db::{Db, Location};
-use sellout_testbed::{Backends, Node, Shape, psql};
+use sellout_testbed::{Backends, Node, Shape, create_database};
 use tempfile::TempDir;
 
 use super::{Client, SECRET, eventually};
@@ -40,12 +40,12 @@ impl Deployment {
     /// In the shape whose servers `cargo xtask test` has started, with a database and a virtual host of its own.
     pub(crate) async fn under_test(settings: &[(&str, &str)]) -> Self {
         static TAKEN: AtomicUsize = AtomicUsize::new(0);
-        let Ok(postgres) = std::env::var("SELLOUT_TEST_POSTGRES") else { return Self::one_machine(settings).await };
+        let Ok(server) = std::env::var("SELLOUT_TEST_DATABASE") else { return Self::one_machine(settings).await };
         let number = TAKEN.fetch_add(1, Ordering::Relaxed);
-        psql(&postgres, &format!("CREATE DATABASE postgres{number}")).unwrap();
+        let database = Some(create_database(&server, &number.to_string()).unwrap());
         let broker = std::env::var("SELLOUT_TEST_RABBITMQ").ok().map(|url| url.replace("%2f", &number.to_string()));
         let shape = if broker.is_some() { Shape::Split(1) } else { Shape::Instances };
-        Self::start(shape, Backends { database: Some(format!("{postgres}{number}")), broker }, settings).await
+        Self::start(shape, Backends { database, broker }, settings).await
     }
 
     pub(crate) async fn one_machine(settings: &[(&str, &str)]) -> Self {
@@ -147,16 +147,23 @@ impl Deployment {
     /// Holds the locks that the service needs in order to write. It can still read.
     pub(crate) fn block(&self, service: Service) -> Blockade {
         let (db, (locked, is_locked), (release, released)) = (self.database(service), mpsc::channel(), mpsc::channel());
-        let lock = format!(
-            "LOCK TABLE {{{}}}, {{outbox_leases}} IN EXCLUSIVE MODE",
-            if service == Service::Order { "orders" } else { "ledger" }
-        );
+        let table = if service == Service::Order { "orders" } else { "ledger" };
+        let statements = match &self.backends.database {
+            None => Vec::new(),
+            Some(url) if url.starts_with("mysql") => {
+                vec![
+                    "SET wait_timeout = 600".to_owned(),
+                    format!("LOCK TABLES {{{table}}} READ, {{outbox_leases}} READ"),
+                ]
+            }
+            Some(_) => vec![
+                "SET LOCAL idle_in_transaction_session_timeout = 0".to_owned(),
+                format!("LOCK TABLE {{{table}}}, {{outbox_leases}} IN EXCLUSIVE MODE"),
+            ],
+        };
         let hold = move || {
             let held = db.writer().unwrap().transaction(|tx| {
-                if db.is_shared() {
-                    tx.execute("SET LOCAL idle_in_transaction_session_timeout = 0", &[])?;
-                    tx.execute(&lock, &[])?;
-                }
+                statements.iter().try_for_each(|sql| tx.execute(sql, &[]))?;
                 locked.send(()).unwrap();
                 released.recv().ok();
                 Ok(())

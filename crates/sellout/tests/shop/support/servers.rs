@@ -2,7 +2,7 @@
 
 use lapin::options::QueueDeclareOptions;
 use lapin::{Channel, Connection};
-use sellout_testbed::{Backends, Postgres, RabbitMq, Shape};
+use sellout_testbed::{Backends, Database, Postgres, RabbitMq, Shape};
 
 use super::{Deployment, Shop};
 

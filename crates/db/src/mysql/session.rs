@@ -1,0 +1,155 @@
+//! A transaction in few round trips: its start and all writes wait, and travel with the next read or the commit.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mysql_async::prelude::Queryable;
+use mysql_async::{Conn, Row};
+
+use super::link::{Link, is_off};
+use super::{MySqlUrl, sql};
+use crate::backend::{Access, Change, EachRow, Session};
+use crate::server::{ANSWER_WITHIN, EVENTUALLY, takes_no_writes};
+use crate::{Cells, Error, Kind, Result, Table, Value};
+
+/// An instance that freezes while it holds locks is cut off before the others give up waiting for them.
+const BEGIN_WRITE: [&str; 2] = ["SET wait_timeout = 4", "START TRANSACTION"];
+const BEGIN_READ: [&str; 2] = ["SET wait_timeout = 30", "START TRANSACTION READ ONLY"];
+const IDLE: &str = "SET wait_timeout = DEFAULT";
+/// A host that has stepped down would go on answering reads from the past, and writes from a privileged user.
+const IS_READ_ONLY: &str = "SELECT @@global.read_only";
+
+pub(super) struct MySqlSession {
+    url: Arc<MySqlUrl>,
+    prefix: String,
+    access: Access,
+    link: Link,
+    has_begun: bool,
+    waiting: Vec<(String, Answer)>,
+}
+
+/// What a statement has to bring.
+#[derive(Clone, Copy)]
+enum Answer {
+    /// Any rows, which go to the caller.
+    Rows,
+    Changed(&'static str, usize),
+    Off,
+}
+
+impl MySqlSession {
+    pub(super) fn open(url: Arc<MySqlUrl>, prefix: String, access: Access) -> Result<Self> {
+        let link = Link::open(&url, access)?;
+        Ok(Self { url, prefix, access, link, has_begun: false, waiting: Vec::new() })
+    }
+
+    /// Sends all that waits, in as few packets as the server allows.
+    fn send(&mut self, within: Duration) -> Result<Vec<Row>> {
+        let (statements, mut rows) = (std::mem::take(&mut self.waiting), Vec::new());
+        let mut rest = &statements[..];
+        while !rest.is_empty() {
+            let mut bytes = 0;
+            let fitting = rest.iter().take_while(|(sql, _)| {
+                bytes += sql.len() + 1;
+                bytes <= self.link.packet_bytes
+            });
+            let script;
+            (script, rest) = rest.split_at(fitting.count());
+            if script.is_empty() {
+                return Err(Error::Rejected(format!("a row of {bytes} bytes is larger than max_allowed_packet")));
+            }
+            let is_first = !std::mem::replace(&mut self.has_begun, true);
+            let mut outcome =
+                self.link.driver.run(within, async { Ok(run(&mut self.link.connection, script).await) })?;
+            // The server may have hung up while this link was idle, and nothing has been done yet that could be lost.
+            if is_first && matches!(outcome, Err(Error::Unavailable(_))) {
+                self.link = Link::open(&self.url, self.access)?;
+                outcome = self.link.driver.run(within, run(&mut self.link.connection, script));
+            }
+            rows.append(&mut outcome?);
+        }
+        Ok(rows)
+    }
+
+    fn read(&mut self, queries: impl Iterator<Item = String>, within: Duration, each: EachRow<'_>) -> Result<()> {
+        self.waiting.extend(queries.map(|sql| (sql, Answer::Rows)));
+        self.send(within)?.iter().try_for_each(|row| each(row))
+    }
+
+    fn end(&mut self, how: &str) -> Result<()> {
+        self.waiting = vec![(how.to_owned(), Answer::Rows), (IDLE.to_owned(), Answer::Rows)];
+        self.send(ANSWER_WITHIN).map(drop)
+    }
+}
+
+/// The server stops at the first statement that fails. Every answer is read, which keeps the connection usable.
+async fn run(connection: &mut Conn, script: &[(String, Answer)]) -> Result<Vec<Row>> {
+    let sql = script.iter().map(|(sql, _)| sql.as_str()).collect::<Vec<_>>().join(";");
+    let (mut results, mut rows, mut failure) = (connection.query_iter(sql).await?, Vec::new(), None);
+    for (_, answer) in script {
+        let changed = results.affected_rows() as usize;
+        while let Some(row) = results.next().await.map_err(|error| failure.take().unwrap_or(error.into()))? {
+            match answer {
+                Answer::Off if !row.get(0).is_some_and(|setting: String| is_off(&setting)) => {
+                    failure = Some(takes_no_writes());
+                }
+                Answer::Rows => rows.push(row),
+                _ => {}
+            }
+        }
+        if let Answer::Changed(table, wanted) = *answer
+            && changed != wanted
+        {
+            failure.get_or_insert_with(|| Error::row_gone(table));
+        }
+    }
+    failure.map_or(Ok(rows), Err)
+}
+
+impl Session for MySqlSession {
+    fn begin(&mut self) -> Result<()> {
+        if self.url.hosts.has_moved_from(self.link.host) {
+            self.link = Link::open(&self.url, self.access)?;
+        }
+        let begin = if self.access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
+        self.has_begun = false;
+        self.waiting = begin.map(|sql| (sql.to_owned(), Answer::Rows)).into();
+        self.waiting.push((IS_READ_ONLY.to_owned(), Answer::Off));
+        Ok(())
+    }
+
+    /// `COMMIT` goes only after every write has been answered, because one that found no row is no error to the server.
+    fn commit(&mut self) -> Result<()> {
+        self.send(ANSWER_WITHIN)?;
+        self.end("COMMIT").map_err(|error| self.access.commit_failure(error))
+    }
+
+    fn rollback(&mut self) -> Result<()> {
+        self.end("ROLLBACK")
+    }
+
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
+        let within = if self.access == Access::Scan { EVENTUALLY } else { ANSWER_WITHIN };
+        self.read(std::iter::once(sql::statement(sql, &self.prefix, params)), within, each)
+    }
+
+    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()> {
+        let batch = sql::Batch::new(table, &self.prefix, self.link.packet_bytes);
+        self.read(batch.find(width, keys, lock).into_iter(), ANSWER_WITHIN, each)
+    }
+
+    fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {
+        let statements = sql::Batch::new(table, &self.prefix, self.link.packet_bytes).change(change, rows);
+        self.waiting.extend(statements.into_iter().map(|(sql, rows)| (sql, Answer::Changed(table.name, rows))));
+        Ok(())
+    }
+}
+
+/// In the text protocol, every value comes as bytes.
+impl Cells for Row {
+    fn get(&self, index: usize) -> Result<Value<'_>> {
+        let Some(mysql_async::Value::Bytes(bytes)) = self.as_ref(index) else { return Ok(Value::Null(Kind::Text)) };
+        let text = Value::Text(str::from_utf8(bytes).map_err(|error| Error::Rejected(error.to_string()))?.into());
+        if self.columns_ref()[index].column_type().is_numeric_type() { text.parse().map(Value::Int) } else { Ok(text) }
+    }
+}
