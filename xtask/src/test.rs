@@ -1,4 +1,5 @@
 use std::process::Command;
+use std::time::Instant;
 
 use anyhow::Result;
 use sellout_testbed::{Database, MySql, Nacos, Postgres, Program, RabbitMq, project_file, without_network};
@@ -7,6 +8,8 @@ use crate::{cargo, succeed};
 
 /// The black-box tests take one each.
 const VIRTUAL_HOSTS: usize = 100;
+/// They mostly wait, and more would use up a database's connections.
+const AT_ONCE: &str = "--test-threads=4";
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum Part {
@@ -37,8 +40,9 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
         eprintln!("Without micromamba, the tests whose names end in `with_conda` are skipped.");
     }
     let skipped = if has_everything { &[][..] } else { &["--skip", "with_conda"] };
+    let began = Instant::now();
     for part in parts {
-        eprintln!("\n== {part:?} ==");
+        eprintln!("\n== {part:?}, after {} s ==", began.elapsed().as_secs());
         let black_box = || cargo("test --workspace --locked --test shop --");
         match part {
             Part::Quick => succeed(cargo("test --workspace --locked --no-fail-fast --").args(filter))?,
@@ -79,7 +83,7 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
 
 fn on_instances<Server: Database>(tests: &mut Command) -> Result<()> {
     let server = Server::start()?;
-    succeed(tests.env("SELLOUT_TEST_DATABASE", server.url()))
+    succeed(tests.env("SELLOUT_TEST_DATABASE", server.url()).arg(AT_ONCE))
 }
 
 fn when_split<Server: Database>(tests: &mut Command) -> Result<()> {

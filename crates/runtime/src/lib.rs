@@ -20,7 +20,10 @@ pub mod web;
 mod writer;
 
 pub use batch::Batch;
-pub use calls::{CallKey, Peer, PeerRequest, Peers, Roster, Upstream, UpstreamSettings, connector, derive_number};
+pub use calls::{
+    BUNDLE_PATH, CallKey, Peer, PeerRequest, Peers, Roster, Upstream, UpstreamSettings, answer_bundle, connector,
+    derive_number,
+};
 pub use controls::{Breaker, BreakerSettings, BreakerState, Controls, ControlsReport, Limiter, Live, Rate, Rule, live};
 pub use counts::stored_counts;
 pub use dead_letters::park;

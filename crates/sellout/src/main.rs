@@ -5,12 +5,16 @@ mod data_dir;
 mod server;
 mod settings;
 
+use std::io;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::thread::available_parallelism;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use sellout_telemetry::logs::{self, Level};
+use tokio::runtime::{Builder, Runtime};
 
 use crate::commands::{audit, backup, bench, completions, demo, export, import, ready, serve, token};
 use crate::settings::Sources;
@@ -59,7 +63,7 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let log = logs::start(if matches!(cli.command, Command::Serve(_)) { Level::Debug } else { Level::Warn });
-    let outcome = run(cli);
+    let outcome = runtime_for(&cli.command).map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli)));
     drop(log);
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
@@ -67,7 +71,13 @@ fn main() -> ExitCode {
     })
 }
 
-#[tokio::main]
+/// Leaves a core to the services' writers, for which every order waits.
+fn runtime_for(command: &Command) -> io::Result<Runtime> {
+    let has_writers = !matches!(command, Command::Serve(args) if args.is_gateway_alone());
+    let workers = available_parallelism().map_or(1, NonZeroUsize::get) - usize::from(has_writers);
+    Builder::new_multi_thread().worker_threads(workers.max(1)).enable_all().build()
+}
+
 async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let local = || {
         let sources = Sources::read(cli.config.as_deref())?;

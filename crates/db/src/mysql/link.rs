@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 const SETUP: &str = "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,PIPES_AS_CONCAT', \
     autocommit = 1, completion_type = 0, sql_safe_updates = 0, innodb_lock_wait_timeout = 8, lock_wait_timeout = 8";
+/// Writers go by key only, so the planner need not look into the index for each key of a batch.
+const SETUP_WRITER: &str = "SET eq_range_index_dive_limit = 1";
 const SETTINGS: &str = "SELECT @@global.read_only, @@innodb_flush_log_at_trx_commit, \
     @@log_bin AND @@sync_binlog <> 1, @@max_allowed_packet, VERSION()";
 /// Before it, MySQL reads `CHECK` and ignores it.
@@ -33,6 +35,9 @@ impl Link {
                 let mut connection = connect(options, url.allows_plain).await?;
                 connection.query_drop(SETUP).await?;
                 connection.query_drop(format!("SET SESSION TRANSACTION ISOLATION LEVEL {isolation}")).await?;
+                if access == Access::Write {
+                    connection.query_drop(SETUP_WRITER).await?;
+                }
                 let packet_bytes = check_settings(&mut connection).await?;
                 Ok((connection, packet_bytes))
             })?;

@@ -55,12 +55,15 @@ fn with_storage(definition: &str) -> String {
         return format!("{table} WITH (fillfactor = 85);");
     }
     let Some(table) = definition.strip_suffix(" TRANSIENT;") else { return definition.to_owned() };
-    // By default autovacuum waits for a fifth of the rows to be dead, and large text is compressed only to be deleted.
+    // By default autovacuum waits for a fifth of the rows to be dead.
     const VACUUM: &str =
         "autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000, autovacuum_vacuum_cost_delay = 0";
     let name = table.split_whitespace().find(|word| word.starts_with('{')).unwrap_or_default();
     let texts = table.lines().filter_map(|line| line.split_once(" TEXT")).map(|(column, _)| column.trim());
-    let uncompressed: String =
-        texts.map(|column| format!(" ALTER TABLE {name} ALTER {column} SET STORAGE EXTERNAL;")).collect();
-    format!("{table} WITH ({VACUUM});{uncompressed}")
+    let alter = |how: &str| {
+        texts.clone().map(|column| format!("ALTER TABLE {name} ALTER {column} SET {how};")).collect::<String>()
+    };
+    // Only LZ4 takes less time than it saves in writing, and not every server has it.
+    let (quickly, not_at_all) = (alter("COMPRESSION lz4"), alter("STORAGE EXTERNAL"));
+    format!("{table} WITH ({VACUUM}); DO $$ BEGIN EXECUTE '{quickly}'; EXCEPTION WHEN OTHERS THEN {not_at_all} END $$;")
 }

@@ -117,7 +117,7 @@ impl Instances {
 
 impl Instance {
     fn new(url: String) -> io::Result<Arc<Self>> {
-        let peer = Peer::http(&url.parse().map_err(io::Error::other)?)?;
+        let peer = Peer::http(&url.parse().map_err(io::Error::other)?)?.bundling();
         Ok(Arc::new(Self {
             url,
             peer,

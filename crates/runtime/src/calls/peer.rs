@@ -42,6 +42,12 @@ pub struct Peer(Arc<dyn Fn(PeerRequest) -> BoxFuture<'static, Response> + Send +
 #[derive(Clone, Copy)]
 pub(super) struct Unreached;
 
+impl Unreached {
+    pub(super) fn because(self, detail: String) -> Response {
+        (Extension(self), Problem::from(Code::Unavailable.because(detail))).into_response()
+    }
+}
+
 impl Peer {
     pub fn new<S>(service: S) -> Self
     where
@@ -82,8 +88,7 @@ impl Peer {
                     Ok::<_, Box<dyn Error + Send + Sync>>(client.request(request).await?.map(Body::new))
                 };
                 sent.await.unwrap_or_else(|error| {
-                    let detail = format!("{base} cannot be reached: {}", root_cause(&*error));
-                    (Extension(Unreached), Problem::from(Code::Unavailable.because(detail))).into_response()
+                    Unreached.because(format!("{base} cannot be reached: {}", root_cause(&*error)))
                 })
             }
         }))

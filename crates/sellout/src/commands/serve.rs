@@ -12,6 +12,12 @@ pub(crate) struct Args {
     roles: Vec<Role>,
 }
 
+impl Args {
+    pub(crate) fn is_gateway_alone(&self) -> bool {
+        self.roles == [Role::Gateway]
+    }
+}
+
 pub(crate) async fn run(args: Args, sources: Sources) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
     let roles = if args.roles.is_empty() { &Role::ALL[..] } else { &args.roles };

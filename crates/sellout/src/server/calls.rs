@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::Request;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
-use sellout_contract::{Code, Service, TraceParent};
+use sellout_contract::{Code, Refusal, Service, TraceParent};
 use sellout_runtime::observe::{traceparent_in, within_trace};
 use sellout_runtime::web::{Problem, whole_body};
-use sellout_runtime::{CallKey, Peer, Running};
+use sellout_runtime::{BUNDLE_PATH, CallKey, Peer, PeerRequest, Running, answer_bundle};
 
 use super::health::Health;
 use super::listener::{Listener, Serving};
@@ -39,18 +42,38 @@ impl InternalPort {
         if Health::PATHS.contains(&head.uri.path()) {
             return self.health.send(Request::from_parts(head, Default::default())).await;
         }
-        let not_here = |service| Code::NotFound.because(format!("this process does not run the {service} role"));
-        let called =
-            self.key.open(&mut head).and_then(|service| self.services.get(&service).ok_or_else(|| not_here(service)));
-        match called {
-            Err(refusal) => ([(CallKey::REFUSED, "true")], Problem::from(refusal)).into_response(),
-            Ok(service) => match whole_body(Body::new(body)).await {
-                Ok(body) => {
-                    let caller = traceparent_in(&head.headers).unwrap_or_else(TraceParent::root);
-                    within_trace(caller, async { service.send(Request::from_parts(head, body.into())).await }).await
-                }
-                Err(refusal) => Problem::from(refusal).into_response(),
-            },
+        let service = match self.admit(&mut head) {
+            Ok(service) => service,
+            Err(refusal) => return refused(refusal),
+        };
+        let answer = match whole_body(Body::new(body)).await {
+            Ok(body) if head.uri.path() == BUNDLE_PATH => answer_bundle(body, |part| self.answer_part(part)).await,
+            Ok(body) => Ok(call(service, Request::from_parts(head, body.into())).await),
+            Err(refusal) => Err(refusal),
+        };
+        answer.map_err(Problem::from).into_response()
+    }
+
+    fn answer_part(&self, part: PeerRequest) -> BoxFuture<'static, Response> {
+        let (mut head, body) = part.into_parts();
+        match self.admit(&mut head) {
+            Ok(service) => call(service, Request::from_parts(head, body)).boxed(),
+            Err(refusal) => async { refused(refusal) }.boxed(),
         }
     }
+
+    fn admit(&self, head: &mut Parts) -> Result<Peer, Refusal> {
+        let service = self.key.open(head)?;
+        let not_here = || Code::NotFound.because(format!("this process does not run the {service} role"));
+        self.services.get(&service).cloned().ok_or_else(not_here)
+    }
+}
+
+async fn call(service: Peer, request: PeerRequest) -> Response {
+    let caller = traceparent_in(request.headers()).unwrap_or_else(TraceParent::root);
+    within_trace(caller, async { service.send(request).await }).await
+}
+
+fn refused(refusal: Refusal) -> Response {
+    ([(CallKey::REFUSED, "true")], Problem::from(refusal)).into_response()
 }

@@ -6,8 +6,8 @@ use super::Literal;
 use crate::backend::Change;
 use crate::{Table, Value};
 
-/// From a thousand values on, MariaDB turns a list into a subquery, which no longer locks in key order.
-const ROWS_PER_LIST: usize = 500;
+/// From a thousand values on, MariaDB turns a list into a subquery, which no longer locks in key order. A key has up to three.
+const ROWS_PER_LIST: usize = 300;
 /// Each row goes through the statement's `CASE`, so the work grows with the square of this.
 const ROWS_PER_UPDATE: usize = 64;
 
@@ -39,9 +39,10 @@ impl<'a> Batch<'a> {
         let most = if matches!(change, Change::Update | Change::Add) { ROWS_PER_UPDATE } else { ROWS_PER_LIST };
         self.split(values, columns.len(), most, &|rows| match change {
             Change::Insert => {
-                let rows =
-                    joined(rows, ",", |f, row| write!(f, "({})", joined(row, ",", |f, value| Literal(value).fmt(f))));
-                format!("INSERT INTO {name} ({}) VALUES {rows}", quoted(columns))
+                // Reading the statement is much of the server's work, and most optional columns start out empty.
+                let has_value = |&at: &usize| rows.iter().any(|row| !matches!(row[at], Value::Null(_)));
+                let given: Vec<_> = (0..columns.len()).filter(has_value).collect();
+                format!("INSERT INTO {name} {} VALUES {}", names(columns, &given), tuples(rows, &given))
             }
             Change::Update | Change::Add => {
                 let fields: Vec<_> = (key.len()..columns.len()).collect();
@@ -93,11 +94,21 @@ fn has_key(f: &mut Formatter<'_>, key: &[&str], row: Row<'_>) -> fmt::Result {
     joined(&pairs, " AND ", |f, (column, value)| write!(f, "`{column}`={}", Literal(value))).fmt(f)
 }
 
-fn is_any_of(key: &[&str], rows: &[Row<'_>]) -> impl Display {
-    from_fn(move |f| match key {
-        [only] => write!(f, "`{only}` IN ({})", joined(rows, ",", |f, row| Literal(&row[0]).fmt(f))),
-        _ => joined(rows, " OR ", |f, row| has_key(f, key, row)).fmt(f),
-    })
+fn names(columns: &[&str], wanted: &[usize]) -> String {
+    format!("({})", joined(wanted, ",", |f, &at| write!(f, "`{}`", columns[at])))
+}
+
+fn tuples(rows: &[Row<'_>], wanted: &[usize]) -> impl Display {
+    joined(rows, ",", move |f, row| write!(f, "({})", joined(wanted, ",", |f, &at| Literal(&row[at]).fmt(f))))
+}
+
+/// A list of plain values is planned twice as fast as one of tuples, so what all keys share is named once.
+fn is_any_of(key: &[&str], rows: &[Row<'_>]) -> String {
+    let (shared, differing): (Vec<_>, Vec<_>) =
+        (0..key.len()).partition(|&at| rows.iter().all(|row| row[at] == rows[0][at]));
+    let equal = shared.iter().map(|&at| format!("`{}`={}", key[at], Literal(&rows[0][at])));
+    let list = (!differing.is_empty()).then(|| format!("{} IN ({})", names(key, &differing), tuples(rows, &differing)));
+    equal.chain(list).collect::<Vec<_>>().join(" AND ")
 }
 
 /// Most rows of a batch get the same value, so only those that differ from the first are named.
