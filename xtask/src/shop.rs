@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use jsonwebtoken::{EncodingKey, Header};
@@ -43,7 +43,21 @@ impl Shop {
         Ok(shop)
     }
 
-    pub(crate) fn wait_until_ready(&mut self) -> Result<()> {
+    /// After `kill -9`. Gives the seconds until it is ready.
+    pub(crate) fn restart(&mut self) -> Result<f64> {
+        let began = Instant::now();
+        self.nodes.iter_mut().try_for_each(|node| node.process.restart())?;
+        self.wait_until_ready().map(|()| began.elapsed().as_secs_f64())
+    }
+
+    /// How many requests its first gateway has refused with this code.
+    pub(crate) fn refusals(&self, code: &str) -> Result<f64> {
+        let (metrics, _) = fetch(&format!("http://{}/metrics", self.nodes[0].internal), &[])?;
+        let series = format!("sellout_refusals_total{{code=\"{code}\"}} ");
+        Ok(metrics.lines().find_map(|line| line.strip_prefix(&series)).context("there is no such code")?.parse()?)
+    }
+
+    fn wait_until_ready(&mut self) -> Result<()> {
         self.nodes.iter_mut().try_for_each(|Node { process, internal, .. }| {
             process.wait_for("the shop", |_| fetch(&format!("http://{internal}/readyz"), &[]).is_ok())
         })

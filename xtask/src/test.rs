@@ -10,6 +10,7 @@ use crate::{cargo, succeed};
 const VIRTUAL_HOSTS: usize = 100;
 /// They mostly wait, and more would use up a database's connections.
 const AT_ONCE: &str = "--test-threads=4";
+const IN_NO_OTHER_SHAPE: [&str; 3] = ["--skip=one_machine::", "--skip=backups::", "--skip=commands::the_demo"];
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 pub(crate) enum Part {
@@ -83,7 +84,7 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
 
 fn on_instances<Server: Database>(tests: &mut Command) -> Result<()> {
     let server = Server::start()?;
-    succeed(tests.env("SELLOUT_TEST_DATABASE", server.url()).arg(AT_ONCE))
+    succeed(tests.env("SELLOUT_TEST_DATABASE", server.url()).arg(AT_ONCE).args(IN_NO_OTHER_SHAPE))
 }
 
 fn when_split<Server: Database>(tests: &mut Command) -> Result<()> {

@@ -274,6 +274,23 @@ fn mysql_with_small_packets_and_unhelpful_defaults() {
 
 #[test]
 #[ignore = "starts its own servers"]
+fn mysql_without_a_binary_log_syncs_before_it_tells_what_it_has_read() {
+    for (options, expected) in [(&[][..], "2"), (&["--log-bin=log", "--sync-binlog=1"], "0")] {
+        let server = MySql::start_with(options).unwrap();
+        let db = stocked(&server.url().parse().unwrap());
+
+        read(&db, all).unwrap();
+        write(&db, |tx| all(tx).and_then(|unchanged| tx.update(&unchanged))).unwrap();
+        // These two need no sync of their own.
+        write(&db, |tx| all(tx).and_then(|_| tx.insert([&pile("b", 1, 1)]))).unwrap();
+        read(&db, |tx| tx.find::<Pile, _>(["nowhere".to_owned()])).unwrap();
+
+        assert_eq!(mysql(&server.url(), "SELECT syncs FROM sellout_stock_format").unwrap(), expected);
+    }
+}
+
+#[test]
+#[ignore = "starts its own servers"]
 fn mysql_resumes_a_migration_from_wherever_it_stopped() {
     const COUNT: &str = "UPDATE {piles} SET amount = amount + 1;";
     const INDEX: &str = "CREATE INDEX by_amount ON {piles} (amount);";
@@ -296,6 +313,7 @@ fn mysql_resumes_a_migration_from_wherever_it_stopped() {
 /// `ciphers` gives a row with some text in it if the connection is encrypted.
 fn check_each_sslmode(server: &impl Database, authority: &Path, ciphers: &'static str) {
     let always_checks_name = server.url().starts_with("mysql");
+    stocked(&server.url().parse().unwrap());
     let folder = TempDir::new().unwrap();
     let stranger = sellout_testbed::Certificates::write_to(folder.path()).unwrap();
     let [right, wrong] = [authority, &stranger.authority].map(|own| format!("&sslrootcert={}", own.display()));

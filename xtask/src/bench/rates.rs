@@ -10,6 +10,8 @@ use super::market::Market;
 use super::{Figures, Lab};
 use crate::shop::Shop;
 
+const OTHER_CAUSE: &str = "some requests were refused for another cause";
+
 impl Lab {
     pub(super) fn on_one_machine(&self, crowd: fn(&Market) -> Result<Crowd>) -> Result<Figures> {
         let (rate, figures) = top_rate(self.one_machine(&[])?, crowd)?;
@@ -31,6 +33,7 @@ impl Lab {
         let crowd = market.sales(&["gone".to_owned()], &json!({"quantity": 1}))?;
         let rush = crowd.press(&market.shop.url())?;
         ensure!(rush.answered - rush.refused == 1.0, "one unit went to {} buyers", rush.answered - rush.refused);
+        ensure!(market.shop.refusals("sold_out")? + market.shop.refusals("all_held")? >= rush.refused, "{OTHER_CAUSE}");
         let figures = Figures::of("Refusals a second", rush.rate(), &rush, &market)?;
         drop(market);
         Ok(figures.beside(rush.rate(), Counter::start()?.refusals_of(&crowd)?))
@@ -41,6 +44,7 @@ impl Lab {
         let report = self.one_machine(&[])?.load_test(&format!("--rate {half} --duration 15s"))?;
         Ok(Figures::default()
             .with("Arrivals a second", half)
+            .with("Settled a second", number(&report, "/settled/per_second")?)
             .with("Accepted: p99, ms", number(&report, "/accepted_latency_ms/p99")?)
             .with("Paid: p99, ms", number(&report, "/paid_latency_ms/p99")?))
     }
@@ -49,6 +53,7 @@ impl Lab {
         let (top, market) = (top_rate(self.one_machine(&[])?, Market::hot_sale)?.0, self.one_machine(&[])?);
         let rush = market.hot_sale()?.with(10_000, 15).press(&market.shop.url())?;
         let settled = market.paid_when_quiet()? / rush.began.elapsed().as_secs_f64();
+        ensure!(market.shop.refusals("overloaded")? >= rush.refused, "{OTHER_CAUSE}");
         let figures = Figures::of("Answers a second", rush.rate(), &rush, &market)?
             .with("Refusals a second", rush.refused / rush.seconds)
             .with("Settled, % of the top rate", 100.0 * settled / top);
@@ -59,6 +64,7 @@ impl Lab {
         Ok(figures
             .with("At twice the top rate: settled, % of it", 100.0 * number(&report, "/settled/per_second")? / top)
             .with("At twice the top rate: refusals a second", number(&report, "/refused/per_second")?)
+            .with("At twice the top rate: receipts' p50, ms", number(&report, "/accepted_latency_ms/p50")?)
             .with("At twice the top rate: unsent a second", number(&report, "/unsent")? / 15.0))
     }
 }

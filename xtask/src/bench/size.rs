@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use sellout_testbed::run;
@@ -18,7 +18,7 @@ const SOAK_RATE: u32 = 6000;
 
 impl Lab {
     pub(super) fn million(&self) -> Result<Figures> {
-        let market = self.one_machine(&[])?;
+        let mut market = self.one_machine(&[])?;
         let crowd = fill(&market, 1e6)?;
         let newest = &market.shop.ask("GET /api/orders?sort=newest&limit=1")?["data"][0]["id"];
         let (order, buyer) = (newest.as_str().context("there is no order")?, buyer(7));
@@ -47,17 +47,17 @@ impl Lab {
         run(export.stdout(fs::File::create(market.shop.folder.path().join("orders.csv"))?))?;
         figures = figures
             .with("Export, s", began.elapsed().as_secs_f64())
-            .with("Backup, s", market.time_command("backup copy")?)
-            .with("Audit, s", market.time_command("audit")?);
+            .with("Backup, s", market.time_command("backup copy")?);
 
-        let memory = market.shop.memory_mib("VmHWM")?;
+        market.shop.restart()?;
+        figures = figures
+            .with("Audit, s", market.time_command("audit")?)
+            .with("Peak memory from the start through the audit, MiB", market.shop.memory_mib("VmHWM")?);
         let mut audit = None;
         let audit_once = || audit.map_or_else(|| market.time_command("audit"), Ok).map(|took| audit = Some(took));
-        let traffic = meanwhile(|| crowd.with(8, 15).press(&market.shop.url()), audit_once)?;
+        meanwhile(|| crowd.with(8, 12).press(&market.shop.url()), audit_once)?;
         Ok(figures
-            .with("Audit during traffic, s", audit.context("the traffic ended at once")?)
-            .with("That traffic, orders a second", traffic.rate())
-            .with("Peak memory that it added, MiB", market.shop.memory_mib("VmHWM")? - memory)
+            .with("Audit while 8 connections order, s", audit.context("the traffic ended at once")?)
             .with("Import of 100,000 credits, s", market.import_credits()?)
             .with(
                 "Import of 100,000 items, s",
@@ -72,12 +72,15 @@ impl Lab {
         let (rate, rush) = market.settle(&crowd.with(256, 16))?;
         let figures = Figures::of("Settled a second", rate, &rush, &market)?;
 
-        crowd.with(256, 3).press(&market.shop.url())?;
-        let crashed = Instant::now();
-        market.shop.nodes[0].process.restart()?;
-        market.shop.wait_until_ready()?;
+        let url = market.shop.url();
+        let restart = std::thread::scope(|threads| {
+            // Its connections break, so it fails.
+            threads.spawn(|| crowd.with(256, 3).press(&url));
+            std::thread::sleep(Duration::from_millis(2900));
+            market.shop.restart()
+        })?;
         Ok(figures
-            .with("Ready after kill -9, s", crashed.elapsed().as_secs_f64())
+            .with("Ready after kill -9 under load, s", restart)
             .with("% of the rate on an empty database", 100.0 * rate / empty)
             .with("Orders stored", stored))
     }

@@ -13,16 +13,23 @@ const SETUP: &str = "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_
 /// Writers go by key only, so the planner need not look into the index for each key of a batch.
 const SETUP_WRITER: &str = "SET eq_range_index_dive_limit = 1";
 const SETTINGS: &str = "SELECT @@global.read_only, @@innodb_flush_log_at_trx_commit, \
-    @@log_bin AND @@sync_binlog <> 1, @@max_allowed_packet, VERSION()";
+    @@log_bin, @@sync_binlog, @@max_allowed_packet, VERSION()";
 /// Before it, MySQL reads `CHECK` and ignores it.
 const OLDEST_MYSQL: [u32; 3] = [8, 0, 16];
+const OLDEST_MARIADB: [u32; 3] = [10, 6, 0];
 
 pub(super) struct Link {
     pub(super) connection: Conn,
     pub(super) host: usize,
-    /// The longest script that the server takes.
-    pub(super) packet_bytes: usize,
+    pub(super) server: Server,
     pub(super) driver: Driver,
+}
+
+pub(super) struct Server {
+    /// The longest script that it takes.
+    pub(super) packet_bytes: usize,
+    /// Without a binary log, InnoDB shows a commit to others before it is on disk.
+    pub(super) shows_unsynced_commits: bool,
 }
 
 impl Link {
@@ -31,17 +38,17 @@ impl Link {
         let isolation = if access == Access::Write { "READ COMMITTED" } else { "REPEATABLE READ" };
         url.hosts.open_writable(|options, host| {
             let driver = Driver::new()?;
-            let (connection, packet_bytes) = driver.run(CONNECT_WITHIN, async {
+            let (connection, server) = driver.run(CONNECT_WITHIN, async {
                 let mut connection = connect(options, url.allows_plain).await?;
                 connection.query_drop(SETUP).await?;
                 connection.query_drop(format!("SET SESSION TRANSACTION ISOLATION LEVEL {isolation}")).await?;
                 if access == Access::Write {
                     connection.query_drop(SETUP_WRITER).await?;
                 }
-                let packet_bytes = check_settings(&mut connection).await?;
-                Ok((connection, packet_bytes))
+                let server = check_settings(&mut connection).await?;
+                Ok((connection, server))
             })?;
-            Ok(Self { connection, host, packet_bytes, driver })
+            Ok(Self { connection, host, server, driver })
         })
     }
 }
@@ -55,22 +62,22 @@ async fn connect(options: &Opts, allows_plain: bool) -> mysql_async::Result<Conn
     }
 }
 
-/// Gives the longest script that the server takes.
-async fn check_settings(connection: &mut Conn) -> Result<usize> {
-    let (read_only, flush, has_unsynced_binlog, packet_bytes, version): (String, u8, bool, usize, String) =
+async fn check_settings(connection: &mut Conn) -> Result<Server> {
+    let (read_only, flush, binlog, sync_binlog, packet_bytes, version): (String, u8, String, u64, usize, String) =
         connection.query_first(SETTINGS).await?.unwrap_or_default();
     let release: Vec<u32> = version.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
+    let oldest = if version.contains("MariaDB") { OLDEST_MARIADB } else { OLDEST_MYSQL };
     if !is_off(&read_only) {
         Err(takes_no_writes())
-    } else if release[..] < OLDEST_MYSQL[..] {
-        Err(Error::Misconfigured(format!("MySQL {version} is too old: Sellout needs 8.0.16 or later")))
+    } else if release[..] < oldest[..] {
+        Err(Error::Misconfigured(format!("{version} is too old: Sellout needs MySQL 8.0.16 or MariaDB 10.6")))
     } else if flush != 1 && flush != 3 {
         Err(would_lose_orders("innodb_flush_log_at_trx_commit is not 1"))
-    } else if has_unsynced_binlog {
+    } else if !is_off(&binlog) && sync_binlog != 1 {
         Err(would_lose_orders("the binary log is on and sync_binlog is not 1"))
     } else {
         // The packet also holds the command's own byte.
-        Ok(packet_bytes - 16)
+        Ok(Server { packet_bytes: packet_bytes - 16, shows_unsynced_commits: is_off(&binlog) })
     }
 }
 

@@ -33,9 +33,9 @@ impl MySql {
         if link.first_row(&lock, &[])? != Some(Some(1_u8)) {
             return Err(Error::Unavailable("another instance is still migrating".to_owned()));
         }
-        let columns = "id BIGINT PRIMARY KEY, version BIGINT NOT NULL, steps BIGINT NOT NULL";
+        let columns = "id BIGINT PRIMARY KEY, version BIGINT NOT NULL, steps BIGINT NOT NULL, syncs BIGINT NOT NULL";
         link.execute(&format!("CREATE TABLE IF NOT EXISTS {prefix}format ({columns}) ENGINE = InnoDB"), &[])?;
-        link.execute(&format!("INSERT IGNORE INTO {prefix}format VALUES (1, 0, 0)"), &[])?;
+        link.execute(&format!("INSERT IGNORE INTO {prefix}format VALUES (1, 0, 0, 0)"), &[])?;
 
         let (found, mut done) = self.progress(link)?;
         // Only the first statement can have been run without being recorded.

@@ -25,6 +25,9 @@ pub(super) struct MySqlSession {
     access: Access,
     link: Link,
     has_begun: bool,
+    has_seen_rows: bool,
+    /// Whether its commit is sure to sync the server's log. An update may change nothing.
+    has_inserted: bool,
     waiting: Vec<(String, Answer)>,
 }
 
@@ -40,7 +43,16 @@ enum Answer {
 impl MySqlSession {
     pub(super) fn open(url: Arc<MySqlUrl>, prefix: String, access: Access) -> Result<Self> {
         let link = Link::open(&url, access)?;
-        Ok(Self { url, prefix, access, link, has_begun: false, waiting: Vec::new() })
+        Ok(Self {
+            url,
+            prefix,
+            access,
+            link,
+            has_begun: false,
+            has_seen_rows: false,
+            has_inserted: false,
+            waiting: Vec::new(),
+        })
     }
 
     /// Sends all that waits, in as few packets as the server allows.
@@ -51,7 +63,7 @@ impl MySqlSession {
             let mut bytes = 0;
             let fitting = rest.iter().take_while(|(sql, _)| {
                 bytes += sql.len() + 1;
-                bytes <= self.link.packet_bytes
+                bytes <= self.link.server.packet_bytes
             });
             let script;
             (script, rest) = rest.split_at(fitting.count());
@@ -73,11 +85,22 @@ impl MySqlSession {
 
     fn read(&mut self, queries: impl Iterator<Item = String>, within: Duration, each: EachRow<'_>) -> Result<()> {
         self.waiting.extend(queries.map(|sql| (sql, Answer::Rows)));
-        self.send(within)?.iter().try_for_each(|row| each(row))
+        let rows = self.send(within)?;
+        self.has_seen_rows |= !rows.is_empty();
+        rows.iter().try_for_each(|row| each(row))
     }
 
-    fn end(&mut self, how: &str) -> Result<()> {
-        self.waiting = vec![(how.to_owned(), Answer::Rows), (IDLE.to_owned(), Answer::Rows)];
+    /// What was read may be another instance's order, whose commit a crash could still undo. Syncing any later write
+    /// syncs that too. Scans give out no receipts.
+    fn sync_of_what_was_seen(&self) -> Option<String> {
+        let is_unsure = self.link.server.shows_unsynced_commits && self.has_seen_rows && !self.has_inserted;
+        (is_unsure && self.access != Access::Scan)
+            .then(|| format!("UPDATE {}format SET syncs = syncs + 1", self.prefix))
+    }
+
+    fn end(&mut self, how: &str, afterwards: Option<String>) -> Result<()> {
+        let statements = [how, IDLE].map(str::to_owned).into_iter().chain(afterwards);
+        self.waiting = statements.map(|sql| (sql, Answer::Rows)).collect();
         self.send(ANSWER_WITHIN).map(drop)
     }
 }
@@ -112,7 +135,7 @@ impl Session for MySqlSession {
             self.link = Link::open(&self.url, self.access)?;
         }
         let begin = if self.access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
-        self.has_begun = false;
+        (self.has_begun, self.has_seen_rows, self.has_inserted) = (false, false, false);
         self.waiting = begin.map(|sql| (sql.to_owned(), Answer::Rows)).into();
         self.waiting.push((IS_READ_ONLY.to_owned(), Answer::Off));
         Ok(())
@@ -121,11 +144,11 @@ impl Session for MySqlSession {
     /// `COMMIT` goes only after every write has been answered, because one that found no row is no error to the server.
     fn commit(&mut self) -> Result<()> {
         self.send(ANSWER_WITHIN)?;
-        self.end("COMMIT").map_err(|error| self.access.commit_failure(error))
+        self.end("COMMIT", self.sync_of_what_was_seen()).map_err(|error| self.access.commit_failure(error))
     }
 
     fn rollback(&mut self) -> Result<()> {
-        self.end("ROLLBACK")
+        self.end("ROLLBACK", None)
     }
 
     fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
@@ -134,12 +157,13 @@ impl Session for MySqlSession {
     }
 
     fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()> {
-        let batch = sql::Batch::new(table, &self.prefix, self.link.packet_bytes);
+        let batch = sql::Batch::new(table, &self.prefix, self.link.server.packet_bytes);
         self.read(batch.find(width, keys, lock).into_iter(), ANSWER_WITHIN, each)
     }
 
     fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {
-        let statements = sql::Batch::new(table, &self.prefix, self.link.packet_bytes).change(change, rows);
+        self.has_inserted |= change == Change::Insert;
+        let statements = sql::Batch::new(table, &self.prefix, self.link.server.packet_bytes).change(change, rows);
         self.waiting.extend(statements.into_iter().map(|(sql, rows)| (sql, Answer::Changed(table.name, rows))));
         Ok(())
     }

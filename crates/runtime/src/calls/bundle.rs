@@ -1,4 +1,4 @@
-//! Orders that reach a gateway together go on to the order service in one request, and are answered in one.
+//! Sale orders and queue joins that reach a gateway together go on to the order service in one request, and are answered in one.
 //!
 //! They would share a commit there anyway, and a hop of their own costs more than storing them. Nothing waits for
 //! company: a lone order is a plain request.
@@ -14,7 +14,7 @@ use sellout_contract::{Code, Refusal};
 use tokio::sync::{mpsc, oneshot};
 
 use super::peer::Unreached;
-use super::{Peer, PeerRequest};
+use super::{CallKey, Peer, PeerRequest};
 
 pub const BUNDLE_PATH: &str = "/bundle";
 const MOST_IN_A_BUNDLE: usize = 128;
@@ -64,12 +64,9 @@ impl Peer {
     }
 }
 
-/// A read must not wait for a commit just because it came at the same time.
+/// A bundle is as slow as its slowest part. So a read never joins one, nor an ordinary order, which may wait for stock.
 fn is_for_the_write_path(request: &PeerRequest) -> bool {
-    let path = request.uri().path();
-    request.method() == Method::POST
-        && path.starts_with("/api/")
-        && (path.ends_with("/orders") || path.ends_with("/queue"))
+    request.method() == Method::POST && request.uri().path().starts_with("/api/sales/")
 }
 
 /// Hangs up once nobody waits any more.
@@ -92,10 +89,10 @@ async fn exchange(peer: &Peer, mut requests: Vec<PeerRequest>) -> Option<Vec<Res
     if count == 1 {
         return Some(vec![peer.send(requests.pop()?).await]);
     }
-    // Its first part's headers prove where it comes from.
-    let (headers, mut parts) = (requests[0].headers().clone(), Vec::with_capacity(count));
+    let (headers, mut parts) = (CallKey::seal_of(&requests[0]), Vec::with_capacity(count));
     for (head, body) in requests.into_iter().map(Request::into_parts) {
-        let (path, Ok(body)) = (Bytes::copy_from_slice(head.uri.path().as_bytes()), body.collect().await);
+        let (path, Ok(body)) =
+            (Bytes::copy_from_slice(head.uri.path_and_query()?.as_str().as_bytes()), body.collect().await);
         parts.push(Part { path, status: 0, headers: flattened(&head.headers), body: body.to_bytes() });
     }
     let mut request = Peer::request(Method::POST, BUNDLE_PATH, Bundle { parts }.encode_to_vec()).ok()?;
@@ -179,6 +176,7 @@ mod tests {
         let sent = Arc::new(Mutex::new(Vec::new()));
         let noted = sent.clone();
         let peer = Peer::from_fn(move |request: PeerRequest| {
+            assert_eq!(request.uri() == BUNDLE_PATH, !request.headers().contains_key("key"), "a part speaks for all");
             noted.lock().push(request.uri().to_string());
             async move {
                 match request.uri().path() {
@@ -201,13 +199,13 @@ mod tests {
 
     #[tokio::test]
     async fn orders_that_come_together_share_a_request_and_each_gets_its_own_answer() {
-        let paths = ["/api/orders", "/api/auth/login", "/api/sales/a/orders", "/api/sales/a/queue"];
+        let paths = ["/api/sales/b/orders", "/api/orders", "/api/sales/a/orders", "/api/sales/a/queue"];
 
         let (sent, answers) = send(&paths, false).await;
 
-        assert_eq!(sent, ["/api/auth/login", BUNDLE_PATH]);
+        assert_eq!(sent, ["/api/orders", BUNDLE_PATH]);
         assert_eq!(answers, [0, 1, 2, 3].map(|number: u32| (201, Some(number.into()), number.to_string().into())));
-        assert_eq!(send(&paths[..1], false).await.0, ["/api/orders"]);
+        assert_eq!(send(&paths[..1], false).await.0, paths[..1]);
         assert_eq!(send(&[paths[0]; 2], true).await.1, [(401, None, "no".into()), (401, None, "no".into())]);
     }
 }

@@ -47,6 +47,12 @@ impl CallKey {
         *request.headers_mut() = headers;
     }
 
+    /// The headers of a sealed request that no client has had a say in.
+    pub(super) fn seal_of(request: &PeerRequest) -> HeaderMap {
+        let copy = |name: HeaderName| request.headers().get(&name).map(|value| (name, value.clone()));
+        [AUTHORIZATION, SERVICE].into_iter().filter_map(copy).collect()
+    }
+
     /// Checks a call that has arrived and attaches its caller. Returns the service that it is for.
     pub fn open(&self, call: &mut Parts) -> Result<Service, Refusal> {
         let header = |name| call.headers.get(name).map_or(&[][..], HeaderValue::as_bytes);

@@ -36,7 +36,9 @@ impl<'a> Batch<'a> {
     /// With the number of rows that each statement has to change.
     pub(in crate::mysql) fn change(&self, change: Change, values: &[Value<'_>]) -> Vec<(String, usize)> {
         let (name, key, columns) = (&self.name, self.table.key(), self.table.columns);
-        let most = if matches!(change, Change::Update | Change::Add) { ROWS_PER_UPDATE } else { ROWS_PER_LIST };
+        let differs = |row: Row<'_>| row[key.len()..] != values[key.len()..columns.len()];
+        let has_cases = matches!(change, Change::Update | Change::Add) && values.chunks(columns.len()).any(differs);
+        let most = if has_cases { ROWS_PER_UPDATE } else { ROWS_PER_LIST };
         self.split(values, columns.len(), most, &|rows| match change {
             Change::Insert => {
                 // Reading the statement is much of the server's work, and most optional columns start out empty.
