@@ -19,6 +19,7 @@ impl Machine for Webhooks {
 
     const HEARS: &'static [EventType] = crate::HEARS;
     const PATIENCE: Duration = Duration::from_millis(50);
+    const IS_AWAITED: bool = false;
 
     fn hear(&self, event: &Event) -> Option<Vec<Delivery>> {
         let wanting = self.endpoints.iter().filter(|endpoint| endpoint.events.contains(&event.kind));

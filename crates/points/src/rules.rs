@@ -14,6 +14,7 @@ impl Book for Points {
     const HEARS: &'static [EventType] = &[EventType::OrderPaid, EventType::OrderRefunded, EventType::ProbeSent];
     /// Nobody waits for points.
     const PATIENCE: Duration = Duration::from_millis(100);
+    const IS_AWAITED: bool = false;
     const TOTAL: Option<&'static str> = Some(Stats::POINTS_ISSUED);
 
     fn claim(&self, event: &Event) -> Option<Claim> {

@@ -26,6 +26,8 @@ use crate::{Chores, Controls, Machine, Peer, Writer, dead_letters};
 /// The tables that every service has.
 pub const TABLES_V1: &str = include_str!("../migrations/0001_service.sql");
 
+/// There each batch also costs several round trips.
+const PATIENCE_WITH_A_SERVER: u32 = 3;
 const READY_WITHIN: Duration = Duration::from_secs(2);
 
 /// What the services of one process share.
@@ -51,9 +53,15 @@ impl Host {
 
         let committer = Committer::new(service, machine.clone(), db.clone(), Outbox::new(relay.clone()), meter);
         let queue = writer.clone();
-        let thread = thread::Builder::new().name(format!("{service}-writer")).spawn(move || committer.run(&queue));
+        let thread = thread::Builder::new().name(format!("{service}-writer")).spawn(move || {
+            if !M::IS_AWAITED {
+                give_way();
+            }
+            committer.run(&queue);
+        });
 
-        let inbox = Arc::new(Inbox { service, machine, writer: writer.clone() });
+        let patience = M::PATIENCE * if db.is_shared() { PATIENCE_WITH_A_SERVER } else { 1 };
+        let inbox = Arc::new(Inbox { service, machine, writer: writer.clone(), patience });
         self.bus.subscribe(inbox.clone());
         let status = Status {
             service,
@@ -66,6 +74,12 @@ impl Host {
         let (metrics, thread) = (self.metrics.clone(), thread.expect("a thread can be started"));
         Started { service, writer, routes, metrics, relay, tasks, thread }
     }
+}
+
+/// Lowers this thread's priority, but not so far that it could starve. Elsewhere the call would lower the whole process's.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    rustix::process::nice(6).ok();
 }
 
 /// A service whose write path runs, and which has yet to add its own routes.

@@ -17,6 +17,7 @@ pub(crate) struct Inbox<M: Machine> {
     pub(crate) service: Service,
     pub(crate) machine: Arc<M>,
     pub(crate) writer: Writer<M>,
+    pub(crate) patience: Duration,
 }
 
 impl<M: Machine> Inbox<M> {
@@ -79,7 +80,7 @@ impl<M: Machine> Sink for Inbox<M> {
     }
 
     fn patience(&self) -> Duration {
-        M::PATIENCE
+        self.patience
     }
 
     async fn deliver(&self, parcels: &[Arc<Parcel>]) -> Result<(), Undelivered> {

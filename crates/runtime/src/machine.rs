@@ -16,6 +16,9 @@ pub trait Machine: Send + Sync + 'static {
     /// How long events may gather during a burst, so that this machine writes fewer and larger batches.
     const PATIENCE: Duration;
 
+    /// Whether orders wait for this machine. If not, its long batches give way to those that they do wait for.
+    const IS_AWAITED: bool = true;
+
     /// What an event asks of this service, if anything.
     fn hear(&self, event: &Event) -> Option<Self::Command>;
 

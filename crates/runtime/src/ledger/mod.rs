@@ -28,6 +28,8 @@ pub trait Book: Send + Sync + 'static {
     const HEARS: &'static [EventType];
     /// See [`Machine::PATIENCE`].
     const PATIENCE: Duration;
+    /// See [`Machine::IS_AWAITED`].
+    const IS_AWAITED: bool = true;
     /// The name of a running count of all balances together, if one is kept.
     const TOTAL: Option<&'static str> = None;
 
@@ -61,6 +63,7 @@ impl<B: Book> Machine for Bookkeeper<B> {
 
     const HEARS: &'static [EventType] = B::HEARS;
     const PATIENCE: Duration = B::PATIENCE;
+    const IS_AWAITED: bool = B::IS_AWAITED;
 
     fn hear(&self, event: &Event) -> Option<Command> {
         Command::heard(&self.0, event)
