@@ -140,7 +140,8 @@ impl Witness {
         const OVERDUE: &str = "SELECT id FROM {orders} WHERE status = 'STOCK_CONFIRMED' AND pay_by <= ?";
         const PASSED_OVER: &str = "
             SELECT p.buyer FROM {sales} s JOIN {queue_places} p ON p.lot = s.lot JOIN {queue_wishes} w ON w.lot = p.lot AND w.wish = p.wish
-            WHERE s.phase = 'ready' AND s.paused_at IS NULL AND s.starts_at <= ? AND p.state = 'waiting' AND NOT EXISTS (
+            WHERE s.phase = 'ready' AND s.paused_at IS NULL AND s.starts_at <= ?1 AND (s.ends_at IS NULL OR s.ends_at > ?1)
+            AND p.state = 'waiting' AND NOT EXISTS (
                 SELECT 1 FROM json_each(w.lines) line JOIN {sale_items} i ON i.lot = s.lot AND i.sku = line.value ->> 'sku'
                 WHERE i.remaining < line.value ->> 'quantity')";
         let tables = services.tables(Service::Order);

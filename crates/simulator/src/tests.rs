@@ -5,11 +5,13 @@ use sellout_contract::{Data, EventType, Order, Status};
 use super::*;
 
 const SEEDS: u64 = 150;
+/// An admin moves a queued sale's end into the past.
+const RARE_SEEDS: [u64; 1] = [37_627];
 
 #[test]
 fn the_promises_hold_and_the_runs_reach_every_corner() {
     let (mut simulator, mut seen) = (Simulator::new().unwrap(), BTreeSet::new());
-    for seed in 0..SEEDS {
+    for seed in (0..SEEDS).chain(RARE_SEEDS) {
         let story = simulator.run(seed, Bug::default()).unwrap();
         assert!(
             story.outcome.is_ok(),
