@@ -27,7 +27,7 @@ pub(super) fn transactions_on_postgres() -> Result<f64> {
     best_of(|clients| {
         let mut pgbench = Command::new(Postgres::tool("pgbench")?);
         pgbench.args(["--no-vacuum", "--protocol=prepared", "--time=3", &format!("--client={clients}"), "--file"]);
-        let report = run(pgbench.arg(script("order.postgres.sql")).arg(server.url()))?;
+        let report = run(pgbench.arg(script("order.postgres.sql")).arg(server.url() + "?sslmode=disable"))?;
         let rate = report.split("tps = ").nth(1).and_then(|rest| rest.split(' ').next());
         Ok(rate.context("pgbench gave no rate")?.parse()?)
     })

@@ -20,7 +20,7 @@ use crate::shop::{Shop, release_binary};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// What to measure [default: everything, which takes about two hours]
+    /// What to measure [default: everything, which takes over an hour]
     cases: Vec<Case>,
     /// Each figure is the median of so many runs. `soak` runs once
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]

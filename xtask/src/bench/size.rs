@@ -68,6 +68,7 @@ impl Lab {
     pub(super) fn ten_million(&self) -> Result<Figures> {
         fill(&self.large()?, 1e7)?;
         let (empty, mut market) = (top_rate(self.one_machine(&[])?, Market::hot_sale)?.0, self.large()?);
+        market.tokens = tokens_of_first_buyers(&market)?;
         let (stored, crowd) = (market.paid_when_quiet()?, market.hot_sale()?);
         let (rate, rush) = market.settle(&crowd.with(256, 16))?;
         let figures = Figures::of("Settled a second", rate, &rush, &market)?;
@@ -118,6 +119,19 @@ fn fill(market: &Market, orders: f64) -> Result<Crowd> {
         market.settle(&crowd.with(1024, 2))?;
     }
     Ok(crowd)
+}
+
+/// New buyers would share a small and warm corner of each index. These have their orders all over it.
+fn tokens_of_first_buyers(market: &Market) -> Result<Vec<String>> {
+    let (mut tokens, mut after) = (Vec::new(), String::new());
+    while tokens.len() < BUYERS {
+        let page = market.shop.ask(&format!("GET /api/orders?limit=1000&after={after}"))?;
+        for buyer in page["data"].as_array().into_iter().flatten().filter_map(|order| order["buyer"].as_str()) {
+            tokens.push(market.shop.token(buyer, &[])?);
+        }
+        after = page["next"].as_str().context("there are too few orders")?.to_owned();
+    }
+    Ok(tokens)
 }
 
 fn logs_mib(folder: &Path) -> Result<f64> {
