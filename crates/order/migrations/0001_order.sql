@@ -89,7 +89,12 @@ CREATE INDEX orders_by_sale ON {orders} (sale, id) WHERE sale IS NOT NULL;
 -- Nearly every order ends up paid, so this stays small.
 CREATE INDEX orders_not_paid ON {orders} (status, payment, id) WHERE status <> 'PAID';
 
-CREATE INDEX orders_on_hold ON {orders} (pay_by) WHERE pay_by IS NOT NULL AND status = 'STOCK_CONFIRMED';
+-- The orders that wait for an external payment. As an index, it would cost MySQL three writes for every other order too.
+CREATE TABLE {holds} (
+    pay_by BIGINT NOT NULL,
+    order_id BIGINT NOT NULL,
+    PRIMARY KEY (pay_by, order_id)
+) CLUSTERED;
 
 -- What each buyer has used. Rows are of two kinds, which share a table so that an order writes one random page, not two:
 --   an idempotency key, where `used` is the key's hash, always negative, and `order_id` is the order that it made;

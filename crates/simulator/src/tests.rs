@@ -76,7 +76,7 @@ fn planted_bugs_are_caught() {
         ),
         (damage(Service::Order, "DELETE FROM {payments}"), "announced twice"),
         (damage(Service::Order, "UPDATE {orders} SET payment_id = NULL"), "payments that are kept"),
-        (damage(Service::Order, "UPDATE {orders} SET pay_by = pay_by - 5000"), "outlived"),
+        (damage(Service::Order, "UPDATE {holds} SET pay_by = pay_by + 5000"), "outlived"),
         (damage(Service::Order, "UPDATE {sales} SET turns_due = 0"), "whose units are there"),
         // Each forgets a give-back that has overtaken its take.
         (damage(Service::Stock, "DELETE FROM {ledger} WHERE state = 'voided'"), "in stock"),

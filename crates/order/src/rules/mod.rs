@@ -39,7 +39,7 @@ pub use self::sale::SaleAction;
 pub(crate) use self::sale::no_such_sale;
 pub(crate) use self::turns::TURNS_PER_BATCH;
 use crate::store::{
-    Allowance, ItemRow, OrderKey, OrderRow, PaymentRow, PlaceRow, ProbeAnswer, SaleItemRow, SaleRow, WishRow,
+    Allowance, Holds, ItemRow, OrderKey, OrderRow, PaymentRow, PlaceRow, ProbeAnswer, SaleItemRow, SaleRow, WishRow,
 };
 
 #[derive(Debug)]
@@ -92,6 +92,7 @@ pub(crate) struct State {
     pub(crate) sale_items: Rows<SaleItemRow>,
     pub(crate) allowances: Rows<Allowance>,
     pub(crate) orders: Rows<OrderRow>,
+    pub(crate) stored_holds: Holds,
     pub(crate) keys: Rows<OrderKey>,
     pub(crate) payments: Rows<PaymentRow>,
     pub(crate) places: Rows<PlaceRow>,

@@ -3,7 +3,7 @@
 use sellout_contract::{BuyerId, OrderId, PaymentId, SaleId, Sku};
 use sellout_db::{Result, Rows, Tx};
 
-use super::{OrderKey, OrderRow, PlaceRow, SaleRow, Standing};
+use super::{Holds, OrderKey, OrderRow, PlaceRow, SaleRow, Standing};
 use crate::rules::{Command, Joining, SaleAction, State, Step};
 
 /// The keys that a batch's commands name.
@@ -102,6 +102,7 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         sales,
         sale_items,
         allowances,
+        stored_holds: Holds::of(&orders),
         orders,
         keys,
         payments,
@@ -112,11 +113,12 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
 }
 
 pub(crate) fn save(tx: &mut Tx<'_>, state: &State) -> Result<()> {
-    // An order that is paid from the balance never has a hold, and leaves those columns and their index alone.
+    // An order that is paid from the balance never has a hold, and leaves those columns alone.
     let (held, charged): (Vec<_>, Vec<_>) = state.orders.changed().partition(|order| order.hold.is_some());
     tx.update(&charged.into_iter().map(Standing::from).collect::<Vec<_>>())?;
     tx.update(held)?;
     tx.insert(state.orders.added())?;
+    Holds::of(&state.orders).save_in_place_of(tx, &state.stored_holds)?;
     state.keys.save(tx)?;
     state.allowances.save(tx)?;
     state.payments.save(tx)?;

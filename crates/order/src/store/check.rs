@@ -35,6 +35,7 @@ pub(crate) fn check(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
     recount.compare_statuses(tx)?;
     recount.compare_queues(tx)?;
     recount.compare_sales(tx)?;
+    recount.compare_holds(tx)?;
     recount.compare_payments(tx)?;
     recount.compare_allowances(tx)?;
     Ok(recount.findings)
@@ -118,6 +119,19 @@ impl Recount {
             if sale.waiting != waiting.values().sum::<i64>() || !counted.eq(waiting) {
                 self.find(sale.id, "has counts of waiting buyers that do not match its queue".to_owned());
             }
+        }
+        Ok(())
+    }
+
+    fn compare_holds(&mut self, tx: &mut Tx<'_>) -> Result<()> {
+        const UNPAIRED: &str = "
+            SELECT id FROM (
+                SELECT id, pay_by FROM {orders} WHERE status <> 'PAID' AND status = 'STOCK_CONFIRMED' AND payment = 'external'
+                UNION ALL SELECT order_id, pay_by FROM {holds}
+            ) AS both_sides
+            GROUP BY id, pay_by HAVING COUNT(*) <> 2 LIMIT ?";
+        for (order,) in tx.query::<(OrderId,)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
+            self.find(order, "does not match its deadline in the list of holds".to_owned());
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 mod batch;
 mod check;
+mod holds;
 mod payments;
 mod queries;
 mod queue;
@@ -7,6 +8,7 @@ mod tables;
 
 pub(crate) use self::batch::{load, save};
 pub(crate) use self::check::check;
+pub(crate) use self::holds::{Holds, expired_holds};
 pub(crate) use self::payments::*;
 pub(crate) use self::queries::*;
 pub(crate) use self::queue::*;

@@ -57,9 +57,3 @@ pub(crate) fn refunds_due(tx: &mut Tx<'_>, after: Option<PaymentId>, limit: i64)
     let after = after.map(|id| id.to_string()).unwrap_or_default();
     Ok(tx.select(OPEN, &[&after, &limit])?.iter().filter_map(PaymentRow::refund).collect())
 }
-
-pub(crate) fn expired_holds(tx: &mut Tx<'_>, now: Time, limit: i64) -> Result<Vec<OrderId>> {
-    const EXPIRED: &str =
-        "SELECT id FROM {orders} WHERE pay_by <= ? AND status = 'STOCK_CONFIRMED' ORDER BY pay_by LIMIT ?";
-    Ok(tx.query(EXPIRED, &[&now, &limit])?.into_iter().map(|(id,)| id).collect())
-}

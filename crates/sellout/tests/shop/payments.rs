@@ -121,6 +121,10 @@ async fn a_hold_can_be_extended_once() {
         );
     }
 
+    shop.deployment.tamper(Service::Order, "UPDATE {holds} SET pay_by = pay_by + 1");
+    assert_eq!(shop.audit_command(&[]).1["findings"][0]["subject"], order["id"]);
+    shop.deployment.tamper(Service::Order, "UPDATE {holds} SET pay_by = pay_by - 1");
+
     shop.buyer("ann").post(&path.replace("extend", "cancel"), json!({})).await.ok();
     shop.provider().post(&path, json!({})).await.is(409, "wrong_state", "no longer");
     shop.close().await;
