@@ -57,6 +57,9 @@ pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         }
     }
     let balances = tx.lock(commands.iter().flat_map(|command| command.holders()).cloned())?;
+    // Orders mostly come once and in the order of their ids, so one look at the ledger's end spares one for each.
+    let last: Option<(i64,)> = tx.query("SELECT serial FROM {ledger} ORDER BY serial DESC LIMIT 1", &[])?.pop();
+    serials.retain(|serial| last.is_some_and(|(last,)| *serial <= last));
     Ok(State { balances, entries: tx.find(serials)?, keys: tx.find(keys)? })
 }
 
