@@ -4,6 +4,7 @@
 //! are the receiving services themselves. With a broker there is one sink, and the broker takes it from there.
 
 mod cloud_events;
+mod gathering;
 mod in_process;
 mod rabbitmq;
 mod retry;
@@ -16,12 +17,10 @@ use async_trait::async_trait;
 use sellout_contract::{Event, EventType, Holding, Service};
 
 pub use crate::cloud_events::cloud_event;
+pub use crate::gathering::Gathering;
 pub use crate::in_process::InProcess;
 pub use crate::rabbitmq::{BrokerUrl, RabbitMq};
 pub use crate::retry::persist;
-
-/// A delivery of this many events means a burst. A lone event never waits.
-const BURST_EVENTS: usize = 16;
 
 /// Events of one type from one batch: one row of an outbox, and one message.
 #[derive(Debug, PartialEq)]
@@ -52,18 +51,11 @@ pub trait Sink: Send + Sync {
 
     fn wants(&self, kind: EventType) -> bool;
 
-    /// How long events may gather for this sink during a burst, so that it writes fewer and larger batches.
+    /// How long events may gather for this sink during a burst.
     fn patience(&self) -> Duration;
 
     /// Succeeds once the events would survive a crash. After a failure some may have arrived: send them all again.
     async fn deliver(&self, parcels: &[Arc<Parcel>]) -> Result<(), Undelivered>;
-
-    /// Call it after a delivery of so many events, unless more are waiting already than one delivery takes.
-    async fn let_events_gather(&self, delivered: usize) {
-        if delivered >= BURST_EVENTS && !self.patience().is_zero() {
-            tokio::time::sleep(self.patience()).await;
-        }
-    }
 }
 
 /// A service, as a sink.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
 use lapin::types::FieldTable;
@@ -13,7 +13,7 @@ use tokio::time::{Instant, MissedTickBehavior, interval, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::broker::{Broker, Line, queue_of};
-use crate::{Parcel, Receiver, Undelivered, cloud_events, persist};
+use crate::{Gathering, Parcel, Receiver, Undelivered, cloud_events, persist};
 
 /// Messages in hand at once, which bounds the memory that a backlog can take.
 const PREFETCH: u16 = 128;
@@ -88,28 +88,29 @@ impl Consumer {
     async fn consume(
         &self,
         line: &Line,
-        messages: lapin::Consumer,
+        mut messages: lapin::Consumer,
         stop: &CancellationToken,
     ) -> Result<(), Undelivered> {
-        let (mut messages, mut declare) = (messages.ready_chunks(MESSAGES_PER_DELIVERY), interval(DECLARE_EVERY));
+        let (mut declare, mut gathering) = (interval(DECLARE_EVERY), Gathering::default());
         declare.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 biased;
                 () = stop.cancelled() => return Ok(()),
                 _ = declare.tick() => self.broker.in_time(self.broker.declare(&line.channel, self.receiver.service())).await?,
-                arrived = messages.next() => {
-                    let arrived = arrived.ok_or_else(|| self.broker.failure("the queue or the connection has gone"))?;
-                    let arrived = arrived.into_iter().collect::<lapin::Result<Vec<_>>>();
-                    self.handle(arrived.map_err(|error| self.broker.failure(error))?).await?;
+                first = messages.next() => {
+                    let first = first.ok_or_else(|| self.broker.failure("the queue or the connection has gone"))?;
+                    let arrived = gather(first, &mut messages, gathering).await;
+                    let events = self.handle(arrived.map_err(|error| self.broker.failure(error))?).await?;
+                    gathering = Gathering::after_delivery(events, self.receiver.patience());
                 }
             }
         }
     }
 
     /// A service that cannot store them keeps the messages for a while, and then leaves the queue to other instances
-    /// until it can write again. Sending them straight back would only make them spin.
-    async fn handle(&self, messages: Vec<Delivery>) -> Result<(), Undelivered> {
+    /// until it can write again. Sending them straight back would only make them spin. Gives the number of events.
+    async fn handle(&self, messages: Vec<Delivery>) -> Result<usize, Undelivered> {
         let decode = |message: &Delivery| cloud_events::decode(message.routing_key.as_str(), &message.data);
         let (parcels, letters) = Parcel::sort(messages.iter().flat_map(decode));
         let events = parcels.iter().map(|parcel| parcel.events.len()).sum();
@@ -130,9 +131,24 @@ impl Consumer {
         if let Some(last) = messages.last() {
             self.broker.in_time(last.ack(BasicAckOptions { multiple: true })).await?;
         }
-        if messages.len() < MESSAGES_PER_DELIVERY {
-            self.receiver.let_events_gather(events).await;
-        }
-        Ok(())
+        Ok(events)
     }
+}
+
+async fn gather(
+    first: lapin::Result<Delivery>,
+    messages: &mut lapin::Consumer,
+    gathering: Gathering,
+) -> lapin::Result<Vec<Delivery>> {
+    let mut arrived = vec![first];
+    let mut take_more = || {
+        let before = arrived.len();
+        arrived.extend(std::iter::from_fn(|| messages.next().now_or_never()?).take(MESSAGES_PER_DELIVERY - before));
+        (arrived.len() > before, arrived.len() < MESSAGES_PER_DELIVERY)
+    };
+    let (_, has_room) = take_more();
+    if has_room {
+        gathering.wait(|| take_more() == (true, true)).await;
+    }
+    arrived.into_iter().collect()
 }

@@ -4,13 +4,14 @@
 
 use std::collections::HashMap;
 use std::iter::repeat;
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::TryFutureExt;
 use futures_util::future::{join, join_all};
 use parking_lot::Mutex;
-use sellout_bus::{Bus, Parcel, Sink, persist};
+use sellout_bus::{Bus, Gathering, Parcel, Sink, persist};
 use sellout_contract::Service;
 use sellout_db::Db;
 use tokio::sync::watch;
@@ -117,11 +118,12 @@ impl Shared {
             if events > 0 {
                 self.deliver(&delivering, sink, &wanted).await;
             }
-            let is_behind = end - cursor >= EVENTS_PER_DELIVERY;
             cursor = end;
             report(cursor);
-            if !is_behind {
-                sink.let_events_gather(events).await;
+            let (mut seen, full) = (stream.end(), cursor + EVENTS_PER_DELIVERY);
+            if seen < full {
+                let is_filling = || replace(&mut seen, stream.end()) < seen && seen < full;
+                Gathering::after_delivery(events, sink.patience()).wait(is_filling).await;
             }
         }
     }
