@@ -8,7 +8,8 @@ use crate::backend::Access;
 use crate::server::{CONNECT_WITHIN, Driver, takes_no_writes, would_lose_orders};
 use crate::{Error, Result};
 
-const SETUP: &str = "SET NAMES utf8mb4, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,PIPES_AS_CONCAT', \
+/// Text travels as the UTF-8 that it is, which spares the server counting and converting its characters.
+const SETUP: &str = "SET NAMES binary, sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION,PIPES_AS_CONCAT', \
     autocommit = 1, completion_type = 0, sql_safe_updates = 0, innodb_lock_wait_timeout = 8, lock_wait_timeout = 8";
 /// Writers go by key only, so the planner need not look into the index for each key of a batch.
 const SETUP_WRITER: &str = "SET eq_range_index_dive_limit = 1";
