@@ -236,6 +236,35 @@ fn sqlite() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn sqlite_starts_its_log_again_beside_a_busy_writer_and_keeps_its_locks() {
+    use std::fs;
+    use std::os::unix::fs::MetadataExt;
+
+    const MIB: usize = 1 << 20;
+    let folder = TempDir::new().unwrap();
+    let location = Location::Folder(folder.path().to_owned());
+    let (db, file) = (stocked(&location), |name| folder.path().join(name).metadata().unwrap());
+    let (mut writer, bystander) = (db.writer().unwrap(), Db::new(&location, OLDER));
+    read(&bystander, all).unwrap();
+
+    let has_started_again = |written: &usize| {
+        let large = Pile { label: Some("x".repeat(MIB)), ..pile("b", *written as i64, 1) };
+        writer.transaction(|tx| tx.insert([&large])).unwrap();
+        writer.tidy();
+        file("stock.db-wal").len() < (written * MIB) as u64
+    };
+    let written = (1..4000).find(has_started_again).unwrap();
+    drop((writer, db));
+
+    let descriptors = fs::read_dir("/proc/self/fdinfo").unwrap().flatten();
+    let locks: String = descriptors.flat_map(|descriptor| fs::read_to_string(descriptor.path())).collect();
+    assert!(locks.contains(&format!(":{} ", file("stock.db").ino())), "another program could now delete the log");
+    let count = read(&bystander, |tx| tx.query::<(i64,)>("SELECT COUNT(*) FROM {piles} WHERE shelf = 'b'", &[]));
+    assert_eq!(count.unwrap(), [(written as i64,)]);
+}
+
+#[test]
 #[ignore = "starts its own servers"]
 fn postgres_directly_and_through_pgbouncer() {
     let server = Postgres::start().unwrap();

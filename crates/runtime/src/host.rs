@@ -9,7 +9,7 @@ use axum::Router;
 use futures_util::{FutureExt, TryFutureExt};
 use sellout_bus::Bus;
 use sellout_contract::Service;
-use sellout_db::Db;
+use sellout_db::{Db, give_way};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
@@ -74,12 +74,6 @@ impl Host {
         let (metrics, thread) = (self.metrics.clone(), thread.expect("a thread can be started"));
         Started { service, writer, routes, metrics, relay, tasks, thread }
     }
-}
-
-/// Lowers this thread's priority, but not so far that it could starve. Elsewhere the call would lower the whole process's.
-fn give_way() {
-    #[cfg(target_os = "linux")]
-    rustix::process::nice(6).ok();
 }
 
 /// A service whose write path runs, and which has yet to add its own routes.

@@ -28,7 +28,10 @@ pub fn back_up(from: &Path, to: &Path, schemas: &[Schema]) -> Result<()> {
         snapshot.query_row("SELECT COUNT(*) FROM sqlite_schema", [], |_| Ok(()))?;
     }
     drop(locks);
-    schemas.iter().zip(snapshots).try_for_each(|(schema, snapshot)| copy(&snapshot, &Sqlite::new(to, *schema).path))
+    schemas
+        .iter()
+        .zip(snapshots)
+        .try_for_each(|(schema, snapshot)| copy(&snapshot, &Sqlite::new(to, *schema).file.path))
 }
 
 fn try_again(tries: i32) -> bool {

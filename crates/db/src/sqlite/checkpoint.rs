@@ -3,20 +3,22 @@
 //! SQLite starts the log again only when a write begins and all of it has been copied, which never happens while a
 //! busy writer runs beside the copy. So a thread copies the bulk, and the writer copies the little that came since.
 
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use rusqlite::Connection;
 
+use super::file::DataFile;
 use super::{LOCK_TIMEOUT, PAGE_BYTES};
-use crate::{Error, Result};
+use crate::{Error, Result, give_way};
 
 /// A page that is written many times between two checkpoints is copied once, so a long log saves work.
 const LOG_PAGES: i64 = (128 << 20) / PAGE_BYTES;
 /// As much as the writer may be left to copy.
-const TAIL_PAGES: i64 = LOG_PAGES / 64;
-const MAX_PASSES: usize = 6;
+const TAIL_PAGES: i64 = LOG_PAGES / 256;
+const MAX_PASSES: usize = 10;
 /// Enough for a look-up to finish. A long reader, such as the audit, is left for the next checkpoint.
 const READER_TIMEOUT: Duration = Duration::from_millis(10);
 
@@ -30,13 +32,14 @@ pub(super) struct Checkpointer {
 }
 
 impl Checkpointer {
-    pub(super) fn start(writer: &Connection, own: Connection) -> Result<Self> {
+    pub(super) fn start(writer: &Connection, own: Connection, file: Arc<DataFile>) -> Result<Self> {
         writer.pragma_update(None, "wal_autocheckpoint", 0)?;
         writer.pragma_update(None, "journal_size_limit", 2 * LOG_PAGES * PAGE_BYTES)?;
         let ((start, started), (finish, finished)) = (channel(), channel());
         let copy_when_told = move || {
+            give_way();
             for () in started {
-                copy_the_bulk(&own).unwrap_or_else(report);
+                copy_the_bulk(&own, &file).unwrap_or_else(report);
                 finish.send(()).ok();
             }
         };
@@ -84,10 +87,12 @@ fn checkpoint(connection: &Connection, mode: &str) -> rusqlite::Result<Log> {
 }
 
 /// Each pass copies what was written during the one before.
-fn copy_the_bulk(connection: &Connection) -> rusqlite::Result<()> {
+fn copy_the_bulk(connection: &Connection, file: &DataFile) -> Result<()> {
     let mut copied = 0;
     for _ in 0..MAX_PASSES {
         let before = std::mem::replace(&mut copied, checkpoint(connection, "PASSIVE")?.copied);
+        // SQLite syncs only once it has caught up, which would leave all this for the writer to wait for.
+        file.sync().map_err(|error| Error::Unavailable(error.to_string()))?;
         if copied - before <= TAIL_PAGES {
             break;
         }
@@ -104,6 +109,6 @@ fn restart(writer: &Connection) -> rusqlite::Result<bool> {
 }
 
 /// Nothing is lost: the log keeps what could not be copied.
-fn report(error: rusqlite::Error) {
+fn report(error: impl std::fmt::Display) {
     tracing::warn!(%error, "a checkpoint failed");
 }

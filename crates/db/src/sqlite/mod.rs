@@ -2,9 +2,11 @@
 
 mod backup;
 mod checkpoint;
+mod file;
 mod session;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
@@ -12,6 +14,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
 
 pub use self::backup::back_up;
 use self::checkpoint::Checkpointer;
+use self::file::DataFile;
 use self::session::SqliteSession;
 use crate::backend::{Access, Backend, Session};
 use crate::{Error, Result, Schema};
@@ -25,17 +28,17 @@ const READER_CACHE_KIB: i64 = 6 << 10;
 const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Sqlite {
-    path: PathBuf,
+    file: Arc<DataFile>,
     schema: Schema,
 }
 
 impl Sqlite {
     pub(crate) fn new(folder: &Path, schema: Schema) -> Self {
-        Self { path: folder.join(format!("{}.db", schema.service)), schema }
+        Self { file: Arc::new(DataFile::at(folder.join(format!("{}.db", schema.service)))), schema }
     }
 
     fn open(&self, flags: OpenFlags) -> Result<Connection> {
-        let connection = Connection::open_with_flags(&self.path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection = Connection::open_with_flags(&self.file.path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(LOCK_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(64);
         // Otherwise a statement that could use a partial index is planned again for every value bound to it.
@@ -58,7 +61,11 @@ impl Backend for Sqlite {
             }
             Access::Write => {
                 connection.pragma_update(None, "cache_size", -WRITER_CACHE_KIB)?;
-                Some(Checkpointer::start(&connection, self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?)?)
+                Some(Checkpointer::start(
+                    &connection,
+                    self.open(OpenFlags::SQLITE_OPEN_READ_WRITE)?,
+                    self.file.clone(),
+                )?)
             }
         };
         Ok(Box::new(SqliteSession { checkpointer, connection, access }))
@@ -69,7 +76,7 @@ impl Backend for Sqlite {
     }
 
     fn check(&self) -> Result<()> {
-        if !self.path.exists() {
+        if !self.file.path.exists() {
             return Ok(());
         }
         // Read-only, because closing a connection that may write moves the log into the file.
