@@ -12,7 +12,7 @@ use crate::{cargo, succeed};
 const PREFIX: &str = "drills::";
 
 pub(crate) fn run(wanted: Option<&str>, release: bool) -> Result<()> {
-    Program::install_missing(Program::for_tests())?;
+    Program::install_missing(&Program::for_tests())?;
     let tests = |arguments: &str| {
         cargo(&format!("test --workspace --locked --test shop{} {arguments}", if release { " --release" } else { "" }))
     };

@@ -36,7 +36,7 @@ pub(crate) enum Part {
 
 pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
     let has_everything =
-        parts.iter().all(|part| matches!(part, Part::Quick)) || Program::install_missing(Program::for_tests())?;
+        parts.iter().all(|part| matches!(part, Part::Quick)) || Program::install_missing(&Program::for_tests())?;
     if !has_everything {
         eprintln!("Without micromamba, the tests whose names end in `with_conda` are skipped.");
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::run;
 
-#[derive(Clone, Copy, Debug, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Program {
     Postgres,
     PgBouncer,
@@ -25,6 +25,10 @@ pub enum Program {
     Nginx,
     Chromium,
     Npm,
+    Curl,
+    Wrk,
+    NginxLua,
+    NginxRedis,
     // These only check the files under `deploy/`.
     Keepalived,
     Systemd,
@@ -32,11 +36,6 @@ pub enum Program {
     Compose,
     Kustomize,
     ActionLint,
-    // Only the benchmarks need these.
-    Curl,
-    Wrk,
-    NginxLua,
-    NginxRedis,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,8 +45,11 @@ enum Source {
 }
 
 impl Program {
-    pub fn for_tests() -> &'static [Self] {
-        &<Self as strum::VariantArray>::VARIANTS[..Self::Curl as usize]
+    const ONLY_FOR_BENCHMARKS: [Self; 4] = [Self::Curl, Self::Wrk, Self::NginxLua, Self::NginxRedis];
+
+    pub fn for_tests() -> Vec<Self> {
+        let all = <Self as strum::VariantArray>::VARIANTS.iter().copied();
+        all.filter(|program| !Self::ONLY_FOR_BENCHMARKS.contains(program)).collect()
     }
 
     pub fn path(self) -> Result<PathBuf> {

@@ -54,7 +54,7 @@ impl Peer {
             }
         });
         Self::from_boxing_fn(move |request| {
-            if !is_for_the_write_path(&request) {
+            if !may_join_a_bundle(&request) {
                 return direct.send(request);
             }
             let (reply, answer) = oneshot::channel();
@@ -65,7 +65,7 @@ impl Peer {
 }
 
 /// A bundle is as slow as its slowest part. So a read never joins one, nor an ordinary order, which may wait for stock.
-fn is_for_the_write_path(request: &PeerRequest) -> bool {
+fn may_join_a_bundle(request: &PeerRequest) -> bool {
     request.method() == Method::POST && request.uri().path().starts_with("/api/sales/")
 }
 

@@ -9,7 +9,8 @@ use crate::support::*;
 #[test]
 #[ignore = "needs each file's own tool"]
 fn each_file_passes_its_own_check_with_conda() {
-    let folders = Program::for_tests().iter().filter_map(|program| Some(program.path().ok()?.parent()?.to_owned()));
+    let folders =
+        Program::for_tests().into_iter().filter_map(|program| Some(program.path().ok()?.parent()?.to_owned()));
     let inherited = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths(std::env::split_paths(&inherited).chain(folders)).unwrap();
     run(Command::new(project_file("deploy/check")).env("PATH", path)).unwrap();
