@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::stream::Fuse;
 use futures_util::{FutureExt, StreamExt};
 use lapin::message::Delivery;
 use lapin::options::BasicAckOptions;
@@ -88,9 +89,11 @@ impl Consumer {
     async fn consume(
         &self,
         line: &Line,
-        mut messages: lapin::Consumer,
+        messages: lapin::Consumer,
         stop: &CancellationToken,
     ) -> Result<(), Undelivered> {
+        // Its end is told only once, and `gather` may be the one to hear it.
+        let mut messages = messages.fuse();
         let (mut declare, mut gathering) = (interval(DECLARE_EVERY), Gathering::default());
         declare.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -137,7 +140,7 @@ impl Consumer {
 
 async fn gather(
     first: lapin::Result<Delivery>,
-    messages: &mut lapin::Consumer,
+    messages: &mut Fuse<lapin::Consumer>,
     gathering: Gathering,
 ) -> lapin::Result<Vec<Delivery>> {
     let mut arrived = vec![first];

@@ -124,6 +124,29 @@ async fn what_the_broker_loses_is_sent_again_or_repaired() {
 
 #[tokio::test]
 #[ignore = "starts its own servers"]
+async fn a_consumer_whose_queue_is_deleted_during_a_burst_comes_back() {
+    let servers = Servers::start();
+    let (shop, outsider, crowd) = (servers.split_shop(1, &[]).await, servers.outsider().await, buyers(64));
+    shop.credit(&crowd, 100 * PRICE).await;
+    shop.sale(10_000, json!({"per_buyer": 100})).await;
+    let burst = together(crowd.iter().map(async |buyer| {
+        for _ in 0..10 {
+            shop.buy(buyer).await.ok();
+        }
+    }));
+    let delete = async {
+        eventually("a charge", async || (shop.wallet(&crowd[0]).await.0 < 99 * PRICE).then_some(())).await;
+        outsider.channel.queue_delete("sellout.account".into(), Default::default()).await.unwrap();
+    };
+
+    tokio::join!(burst, delete);
+
+    assert_eq!(shop.settle().await, json!({"PAID": 640}));
+    shop.close().await;
+}
+
+#[tokio::test]
+#[ignore = "starts its own servers"]
 async fn bad_messages_are_parked_once_and_a_duplicate_changes_nothing() {
     let servers = Servers::start();
     let (shop, outsider) = (servers.split_shop(1, &[]).await, servers.outsider().await);
