@@ -34,6 +34,10 @@ impl Caller {
         self.roles.is_empty() || self.roles.iter().any(|&role| role != Role::Payments)
     }
 
+    pub fn may_see_orders_of(&self, buyer: &BuyerId) -> bool {
+        self.id == *buyer || self.is_staff()
+    }
+
     /// An admin or a payment system, and so not one of the crowd.
     pub fn is_staff(&self) -> bool {
         self.roles.iter().any(|&role| role != Role::User)

@@ -35,11 +35,9 @@ pub struct Entry {
     Eq,
     PartialOrd,
     Ord,
-    Hash,
     Serialize,
     Deserialize,
     utoipa::ToSchema,
-    Display,
     EnumString,
     IntoStaticStr,
 )]

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::limits::{MAX_AMOUNT, between};
 
 /// An amount in the currency's minor unit, from 0 to 2^53 - 1.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[schema(example = 1999)]
 pub struct Money(#[serde(deserialize_with = "between::<0, MAX_AMOUNT, _>")] i64);
 

@@ -1,8 +1,8 @@
 //! What a database has to provide.
 
-use crate::{Cells, Error, Result, Table, Value};
+use crate::{Cells, Error, Lookup, Result, Table, Value};
 
-pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Cells) -> Result<()>;
+pub(crate) type RowTaker<'a> = dyn FnMut(&dyn Cells) -> Result<()> + 'a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -39,9 +39,6 @@ pub(crate) trait Backend: Send + Sync {
     fn check(&self) -> Result<()>;
 
     fn migrate(&self) -> Result<()>;
-
-    /// Whether other processes may write to it too.
-    fn is_shared(&self) -> bool;
 }
 
 /// One connection. Batches come as one flat list of values, row after row.
@@ -50,10 +47,12 @@ pub(crate) trait Session: Send {
     fn commit(&mut self) -> Result<()>;
     fn rollback(&mut self) -> Result<()>;
 
-    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()>;
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut RowTaker<'_>) -> Result<()>;
 
-    /// Reads the rows whose keys start with one of `keys`, which are sorted and have `width` columns each.
-    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()>;
+    /// Its failure may be kept for a later call, as that of a change may.
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()>;
+
+    fn find(&mut self, lookups: &mut [Lookup<'_>]) -> Result<()>;
 
     /// Fails unless every row is changed. The failure may be kept for a later call, the commit at the latest.
     fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()>;

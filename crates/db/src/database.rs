@@ -43,6 +43,7 @@ pub struct Db(Arc<Shared>);
 
 struct Shared {
     backend: Box<dyn Backend>,
+    is_on_a_server: bool,
     readers: Arc<Pool>,
     scanner: Arc<Pool>,
 }
@@ -63,7 +64,13 @@ impl Db {
         };
         let pool =
             |access, size| Arc::new(Pool { access, idle: Mutex::default(), permits: Arc::new(Semaphore::new(size)) });
-        Self(Arc::new(Shared { backend, readers: pool(Access::Read, READERS), scanner: pool(Access::Scan, 1) }))
+        let is_on_a_server = !matches!(location, Location::Folder(_));
+        Self(Arc::new(Shared {
+            backend,
+            is_on_a_server,
+            readers: pool(Access::Read, READERS),
+            scanner: pool(Access::Scan, 1),
+        }))
     }
 
     /// Refuses data that a newer version wrote, and changes nothing.
@@ -78,7 +85,7 @@ impl Db {
 
     /// Whether other processes may write to it too.
     pub fn is_shared(&self) -> bool {
-        self.0.backend.is_shared()
+        self.0.is_on_a_server
     }
 
     /// A connection for the thread that writes.

@@ -1,5 +1,5 @@
 use crate::backend::{Change, Session};
-use crate::{Cells, Column, Error, Key, Record, Result, Row, Rows, Table, Value};
+use crate::{Cells, Column, Error, Key, Lookup, Record, Result, Row, Rows, Table, Value, Wanted};
 
 /// An open transaction. Each method takes a whole batch, and costs nothing for an empty one.
 ///
@@ -17,20 +17,30 @@ impl Tx<'_> {
         self.read(keys, true)
     }
 
+    /// Several finds, in one round trip to a server.
+    pub fn find_together<'l>(&mut self, lookups: impl IntoIterator<Item = Lookup<'l>>) -> Result<()> {
+        let mut lookups: Vec<_> = lookups.into_iter().filter(|lookup| !lookup.keys.is_empty()).collect();
+        if lookups.is_empty() { Ok(()) } else { self.0.find(&mut lookups) }
+    }
+
     /// Reads the rows that `clauses` pick, such as `WHERE price > ? ORDER BY sku`.
     pub fn select<R: Row>(&mut self, clauses: &str, params: &[&dyn Column]) -> Result<Vec<R>> {
         self.query(&format!("{} {clauses}", R::TABLE.select()), params)
     }
 
     pub fn query<R: Record>(&mut self, sql: &str, params: &[&dyn Column]) -> Result<Vec<R>> {
-        let params: Vec<_> = params.iter().map(|param| param.to_value()).collect();
         let mut records = Vec::new();
-        self.0.query(sql, &params, &mut |cells| decode(cells).map(|record| records.push(record)))?;
+        self.0.query(sql, &values_of(params), &mut |cells| decode(cells).map(|record| records.push(record)))?;
         Ok(records)
     }
 
+    /// For a query of one column.
+    pub fn column<T: Column>(&mut self, sql: &str, params: &[&dyn Column]) -> Result<Vec<T>> {
+        Ok(self.query(sql, params)?.into_iter().map(|(value,)| value).collect())
+    }
+
     pub fn execute(&mut self, sql: &str, params: &[&dyn Column]) -> Result<()> {
-        self.query::<(i64,)>(sql, params).map(drop)
+        self.0.execute(sql, &values_of(params))
     }
 
     /// A key that exists is a conflict.
@@ -63,17 +73,10 @@ impl Tx<'_> {
         self.execute("ROLLBACK TO SAVEPOINT rehearsal", &[]).map(|()| outcome)
     }
 
-    fn read<R: Row, K: Key>(&mut self, keys: impl IntoIterator<Item = K>, lock: bool) -> Result<Rows<R>> {
-        let mut keys: Vec<K> = keys.into_iter().collect();
-        keys.sort_unstable();
-        keys.dedup();
-        let mut values = Vec::with_capacity(keys.len() * K::LEN);
-        keys.iter().for_each(|key| key.write(&mut values));
-        let mut rows = Vec::new();
-        if !keys.is_empty() {
-            self.0.find(&R::TABLE, K::LEN, &values, lock, &mut |cells| decode::<R>(cells).map(|row| rows.push(row)))?;
-        }
-        Ok(rows.into_iter().collect())
+    fn read<R: Row, K: Key>(&mut self, keys: impl IntoIterator<Item = K>, locks: bool) -> Result<Rows<R>> {
+        let mut wanted = Wanted::new(keys);
+        self.find_together([Lookup { locks, ..wanted.lookup() }])?;
+        Ok(wanted.found())
     }
 
     fn change<'r, R: Row + 'r>(&mut self, change: Change, rows: impl IntoIterator<Item = &'r R>) -> Result<()> {
@@ -83,8 +86,12 @@ impl Tx<'_> {
     }
 }
 
+fn values_of<'a>(params: &[&'a dyn Column]) -> Vec<Value<'a>> {
+    params.iter().map(|param| param.to_value()).collect()
+}
+
 /// Names the row in an error, by its first column.
-fn decode<R: Record>(cells: &dyn Cells) -> Result<R> {
+pub(crate) fn decode<R: Record>(cells: &dyn Cells) -> Result<R> {
     R::read(cells).map_err(|error| match cells.get(0) {
         Ok(Value::Int(key)) => Error::Rejected(format!("in the row {key}, {error}")),
         Ok(Value::Text(key)) => Error::Rejected(format!("in the row {key:?}, {error}")),

@@ -7,7 +7,7 @@ use std::sync::Barrier;
 use std::thread;
 
 use sellout_contract::Service;
-use sellout_db::{Db, Error, Location, Result, Rows, Schema, Tx, row};
+use sellout_db::{Db, Error, Location, Result, Rows, Schema, Tx, Wanted, row};
 use sellout_testbed::{Database, MySql, Postgres, create_database, mysql, psql};
 use tempfile::TempDir;
 
@@ -125,6 +125,18 @@ fn each_row_of_a_batch_gets_its_own_values(location: &Location) {
     assert!(stored.into_iter().eq(Rows::from_iter(piles)));
 }
 
+fn finds_that_go_together_each_get_their_own_rows(location: &Location) {
+    let found = write(&stocked(location), |tx| {
+        tx.insert(&(0..700).map(|slot| pile("b", slot, 1)).collect::<Vec<_>>())?;
+        tx.execute("DELETE FROM {piles} WHERE slot > ?", &[&649])?;
+        let mut many = Wanted::<Pile, _>::new((0..700).map(|slot| ("b".to_owned(), slot)));
+        let (mut none, mut one) = (Wanted::<Pile, String>::new([]), Wanted::<Amount, _>::new(["a".to_owned()]));
+        tx.find_together([many.lookup(), none.lookup(), one.lookup()])?;
+        Ok((many.found().iter().count(), none.found().iter().count(), Vec::from_iter(one.found())))
+    });
+    assert_eq!(found.unwrap(), (650, 0, vec![amount(10)]));
+}
+
 fn a_deadlock_is_a_conflict(location: &Location) {
     let (db, both_hold_one) = (stocked(location), Barrier::new(2));
     write(&db, |tx| tx.insert([&pile("a", 2, 0)])).unwrap();
@@ -158,6 +170,7 @@ fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
     assert!(matches!(attempt(&|tx| tx.insert([&pile("a", 1, 0)])), Error::Conflict(_)));
     assert!(matches!(attempt(&|tx| tx.update([&pile("gone", 1, 0)])), Error::Conflict(_)));
     assert!(matches!(attempt(&|tx| tx.delete::<Pile>(&[("gone".to_owned(), 1)])), Error::Conflict(_)));
+    assert!(matches!(attempt(&|tx| tx.execute("UPDATE {piles} SET amount = -1", &[])), Error::Rejected(_)));
     assert!(matches!(attempt(&|tx| tx.add([&amount(-11)])), Error::Rejected(_)));
     assert!(matches!(attempt(&|tx| tx.add([&amount(i64::MAX)])), Error::Rejected(_)));
     assert!(matches!(
@@ -219,12 +232,13 @@ fn migrations_keep_the_data_run_once_and_never_go_back(location: &Location) {
     newer.check().unwrap();
 }
 
-const CASES: [fn(&Location); 8] = [
+const CASES: [fn(&Location); 9] = [
     each_row_of_a_batch_gets_its_own_values,
     a_deadlock_is_a_conflict,
     keys_compare_and_sort_byte_for_byte,
     a_large_batch_is_inserted_updated_and_seen_in_its_own_transaction,
     a_failure_saves_nothing_and_says_what_to_do_next,
+    finds_that_go_together_each_get_their_own_rows,
     a_read_sees_one_snapshot_and_cannot_write,
     a_lock_prevents_a_lost_update,
     migrations_keep_the_data_run_once_and_never_go_back,

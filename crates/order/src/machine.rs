@@ -79,7 +79,7 @@ impl Machine for Orders {
     }
 }
 
-/// Places an order in the sale and pays it, which between them use every statement that the crowd will.
+/// Places an order in the sale, and charges it if it is paid from the balance, as the crowd will.
 fn rehearse_order(tx: &mut Tx<'_>, probe: &Command, sale: &SaleId, batch: &mut Batch<'_>) -> sellout_db::Result<()> {
     let mut next = store::load(tx, &[probe])?.rehearsal_order(sale, batch).map(Command::Place);
     while let Some(command) = next {

@@ -12,7 +12,7 @@ use sellout_db::{Db, Result, Tx};
 use sellout_runtime::Writer;
 
 use crate::machine::Orders;
-use crate::rules::{Command, SaleAction, Step};
+use crate::rules::{Answer, Command, SaleAction, Step};
 use crate::store;
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -24,7 +24,9 @@ pub(crate) async fn keep_time(db: Db, writer: Writer<Orders>) {
         let due = persist("looking for deadlines", || db.read(|tx| due(tx, Time::now()))).await;
         // Each goes by itself, so one that is damaged holds back no other.
         let outcomes = join_all(due.into_iter().map(|command| writer.deliver(vec![command]))).await;
-        if !outcomes.iter().flatten().flatten().any(|outcome| outcome.is_ok()) {
+        let (sales, holds): (Vec<_>, Vec<_>) =
+            outcomes.iter().flatten().flatten().flatten().partition(|answer| matches!(answer, Answer::Sale(_)));
+        if sales.is_empty() && holds.len() < HOLDS_AT_ONCE as usize {
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }

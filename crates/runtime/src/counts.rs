@@ -1,10 +1,10 @@
 //! Running counts, kept in the same transaction as what they count, so that stats are exact and quick at any size.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use sellout_db::{Error, Result, Rows, Tx, row};
+use sellout_db::{Result, Row, Rows, Tx, row};
 
-pub(crate) const STRIPES: i64 = 32;
+const STRIPES: i64 = 32;
 
 row! {
     struct Count in "counts" {
@@ -13,16 +13,34 @@ row! {
     }
 }
 
-pub(crate) fn save(tx: &mut Tx<'_>, stripe: i64, changes: &BTreeMap<&'static str, i64>) -> Result<()> {
-    let changes =
-        || changes.iter().filter(|(_, change)| **change != 0).map(|(name, change)| (name.to_string(), change));
-    let mut counts: Rows<Count> = tx.lock(changes().map(|(name, _)| (name, stripe)))?;
-    for (name, change) in changes() {
-        let overflow = || Error::Rejected(format!("the count of {name} would overflow"));
-        let count = counts.get_or_insert((name.clone(), stripe), || Count { name: name.clone(), stripe, amount: 0 });
-        count.amount = count.amount.checked_add(*change).ok_or_else(overflow)?;
+/// One writer's share of the counts.
+pub(crate) struct Stripe {
+    number: i64,
+    /// The counts that are known to have a row, and so need no look-up.
+    stored: BTreeSet<String>,
+}
+
+impl Stripe {
+    pub(crate) fn random() -> Self {
+        Self { number: fastrand::i64(0..STRIPES), stored: BTreeSet::new() }
     }
-    counts.save(tx)
+
+    pub(crate) fn add(&mut self, tx: &mut Tx<'_>, changes: &BTreeMap<&'static str, i64>) -> Result<()> {
+        let row = |(name, &amount): (&&str, &i64)| Count { name: name.to_string(), stripe: self.number, amount };
+        let changes: Vec<_> = changes.iter().map(row).filter(|change| change.amount != 0).collect();
+        let unknown = changes.iter().filter(|change| !self.stored.contains(&change.name));
+        let found: Rows<Count> = tx.find(unknown.map(Count::key))?;
+        self.stored.extend(found.into_iter().map(|count| count.name));
+
+        let (known, new): (Vec<_>, Vec<_>) = changes.iter().partition(|change| self.stored.contains(&change.name));
+        tx.add(known)?;
+        tx.insert(new)
+    }
+
+    /// After a failure, the database may be one that lacks them.
+    pub(crate) fn forget_rows(&mut self) {
+        self.stored.clear();
+    }
 }
 
 pub fn stored_counts(tx: &mut Tx<'_>) -> Result<BTreeMap<String, i64>> {

@@ -38,7 +38,7 @@ pub fn park(tx: &mut Tx<'_>, letters: &[Letter]) -> Result<()> {
     let (mut serials, parked_at) = (Serials::default(), Time::now());
     letters.iter().try_for_each(|Letter { event_type, body, cause }| {
         let digest = (xxh3_64(event_type.as_bytes()) ^ xxh3_64(body.as_bytes())).cast_signed();
-        if !tx.query::<(i64,)>("SELECT id FROM {dead_letters} WHERE digest = ?", &[&digest])?.is_empty() {
+        if !tx.column::<i64>("SELECT id FROM {dead_letters} WHERE digest = ?", &[&digest])?.is_empty() {
             return Ok(());
         }
         let (event_type, body, cause) = (event_type.clone(), body.clone(), cause.clone());
@@ -47,7 +47,7 @@ pub fn park(tx: &mut Tx<'_>, letters: &[Letter]) -> Result<()> {
 }
 
 pub(crate) fn count(tx: &mut Tx<'_>) -> Result<i64> {
-    Ok(tx.query("SELECT COUNT(*) FROM {dead_letters}", &[])?.pop().map_or(0, |(count,)| count))
+    Ok(tx.column("SELECT COUNT(*) FROM {dead_letters}", &[])?.pop().unwrap_or(0))
 }
 
 struct Letters<M: Machine> {
@@ -74,8 +74,8 @@ async fn about_order<M: Machine>(
     Body(order): Body<OrderId>,
 ) -> Result<Json<Option<DeadLetterId>>, Problem> {
     const MENTIONING: &str = "SELECT id FROM {dead_letters} WHERE body LIKE ? LIMIT 1";
-    let mut found = letters.db.read(move |tx| tx.query(MENTIONING, &[&format!("%{order}%")])).await?;
-    Ok(Json(found.pop().map(|(id,)| id)))
+    let mut found = letters.db.read(move |tx| tx.column(MENTIONING, &[&format!("%{order}%")])).await?;
+    Ok(Json(found.pop()))
 }
 
 async fn list<M: Machine>(

@@ -31,10 +31,6 @@ impl Backend for MySql {
         Ok(Box::new(MySqlSession::open(self.url.clone(), self.prefix.clone(), access)?))
     }
 
-    fn is_shared(&self) -> bool {
-        true
-    }
-
     fn check(&self) -> Result<()> {
         self.progress(&mut Link::open(&self.url, Access::Scan)?).map(drop)
     }

@@ -8,9 +8,9 @@ use mysql_async::{Conn, Row};
 
 use super::link::{Link, is_off};
 use super::{MySqlUrl, sql};
-use crate::backend::{Access, Change, EachRow, Session};
+use crate::backend::{Access, Change, RowTaker, Session};
 use crate::server::{ANSWER_WITHIN, EVENTUALLY, takes_no_writes};
-use crate::{Cells, Error, Kind, Result, Table, Value};
+use crate::{Cells, Error, Kind, Lookup, Result, Table, Value};
 
 /// An instance that freezes while it holds locks is cut off before the others give up waiting for them.
 const BEGIN_WRITE: [&str; 2] = ["SET wait_timeout = 4", "START TRANSACTION"];
@@ -34,8 +34,9 @@ pub(super) struct MySqlSession {
 /// What a statement has to bring.
 #[derive(Clone, Copy)]
 enum Answer {
-    /// Any rows, which go to the caller.
-    Rows,
+    Anything,
+    /// Any rows, which go to the caller with this number.
+    Rows(usize),
     Changed(&'static str, usize),
     Off,
 }
@@ -56,7 +57,7 @@ impl MySqlSession {
     }
 
     /// Sends all that waits, in as few packets as the server allows.
-    fn send(&mut self, within: Duration) -> Result<Vec<Row>> {
+    fn send(&mut self, within: Duration) -> Result<Vec<(usize, Row)>> {
         let (statements, mut rows) = (std::mem::take(&mut self.waiting), Vec::new());
         let mut rest = &statements[..];
         while !rest.is_empty() {
@@ -80,14 +81,8 @@ impl MySqlSession {
             }
             rows.append(&mut outcome?);
         }
-        Ok(rows)
-    }
-
-    fn read(&mut self, queries: impl Iterator<Item = String>, within: Duration, each: EachRow<'_>) -> Result<()> {
-        self.waiting.extend(queries.map(|sql| (sql, Answer::Rows)));
-        let rows = self.send(within)?;
         self.has_seen_rows |= !rows.is_empty();
-        rows.iter().try_for_each(|row| each(row))
+        Ok(rows)
     }
 
     /// What was read may be another instance's order, whose commit a crash could still undo. Syncing any later write
@@ -100,13 +95,13 @@ impl MySqlSession {
 
     fn end(&mut self, how: &str, afterwards: Option<String>) -> Result<()> {
         let statements = [how, IDLE].map(str::to_owned).into_iter().chain(afterwards);
-        self.waiting = statements.map(|sql| (sql, Answer::Rows)).collect();
+        self.waiting = statements.map(|sql| (sql, Answer::Anything)).collect();
         self.send(ANSWER_WITHIN).map(drop)
     }
 }
 
 /// The server stops at the first statement that fails. Every answer is read, which keeps the connection usable.
-async fn run(connection: &mut Conn, script: &[(String, Answer)]) -> Result<Vec<Row>> {
+async fn run(connection: &mut Conn, script: &[(String, Answer)]) -> Result<Vec<(usize, Row)>> {
     let sql = script.iter().map(|(sql, _)| sql.as_str()).collect::<Vec<_>>().join(";");
     let (mut results, mut rows, mut failure) = (connection.query_iter(sql).await?, Vec::new(), None);
     for (_, answer) in script {
@@ -116,7 +111,7 @@ async fn run(connection: &mut Conn, script: &[(String, Answer)]) -> Result<Vec<R
                 Answer::Off if !row.get(0).is_some_and(|setting: String| is_off(&setting)) => {
                     failure = Some(takes_no_writes());
                 }
-                Answer::Rows => rows.push(row),
+                Answer::Rows(number) => rows.push((*number, row)),
                 _ => {}
             }
         }
@@ -136,7 +131,7 @@ impl Session for MySqlSession {
         }
         let begin = if self.access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
         (self.has_begun, self.has_seen_rows, self.has_inserted) = (false, false, false);
-        self.waiting = begin.map(|sql| (sql.to_owned(), Answer::Rows)).into();
+        self.waiting = begin.map(|sql| (sql.to_owned(), Answer::Anything)).into();
         self.waiting.push((IS_READ_ONLY.to_owned(), Answer::Off));
         Ok(())
     }
@@ -151,14 +146,24 @@ impl Session for MySqlSession {
         self.end("ROLLBACK", None)
     }
 
-    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut RowTaker<'_>) -> Result<()> {
         let within = if self.access == Access::Scan { EVENTUALLY } else { ANSWER_WITHIN };
-        self.read(std::iter::once(sql::statement(sql, &self.prefix, params)), within, each)
+        self.waiting.push((sql::statement(sql, &self.prefix, params), Answer::Rows(0)));
+        self.send(within)?.iter().try_for_each(|(_, row)| each(row))
     }
 
-    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()> {
-        let batch = sql::Batch::new(table, &self.prefix, self.link.server.packet_bytes);
-        self.read(batch.find(width, keys, lock).into_iter(), ANSWER_WITHIN, each)
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.waiting.push((sql::statement(sql, &self.prefix, params), Answer::Anything));
+        Ok(())
+    }
+
+    fn find(&mut self, lookups: &mut [Lookup<'_>]) -> Result<()> {
+        for (number, Lookup { table, keys, width, locks, .. }) in lookups.iter().enumerate() {
+            let queries =
+                sql::Batch::new(table, &self.prefix, self.link.server.packet_bytes).find(*width, keys, *locks);
+            self.waiting.extend(queries.into_iter().map(|sql| (sql, Answer::Rows(number))));
+        }
+        self.send(ANSWER_WITHIN)?.iter().try_for_each(|(number, row)| (lookups[*number].each)(row))
     }
 
     fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {

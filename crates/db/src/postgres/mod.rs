@@ -46,10 +46,6 @@ impl Backend for Postgres {
         Ok(Box::new(PostgresSession::open(self.url.clone(), self.namespace.clone(), access)?))
     }
 
-    fn is_shared(&self) -> bool {
-        true
-    }
-
     fn check(&self) -> Result<()> {
         self.schema.scripts_after(self.format(&Link::open(&self.url)?)?).map(drop)
     }

@@ -11,9 +11,9 @@ use tokio_postgres::{Client, Row, Statement};
 
 use super::link::{Link, first_row};
 use super::{PostgresUrl, sql};
-use crate::backend::{Access, Change, EachRow, Session};
+use crate::backend::{Access, Change, RowTaker, Session};
 use crate::server::{ANSWER_WITHIN, EVENTUALLY, takes_no_writes};
-use crate::{Cells, Error, Kind, Result, Table, Value};
+use crate::{Cells, Error, Kind, Lookup, Result, Table, Value};
 
 /// READ COMMITTED, because a row has to be seen as it stands once its lock is granted.
 ///
@@ -35,11 +35,13 @@ pub(super) struct PostgresSession {
     link: Link,
     prepared: HashMap<String, Statement>,
     has_begun: bool,
-    /// With the table and the number of rows that each has to change.
-    writes: Vec<(Request, &'static str, u64)>,
+    writes: Vec<Write>,
 }
 
 type Parameter = (Box<dyn ToSql + Send + Sync>, Type);
+
+/// With the table and the number of rows that it has to change, if that is known.
+type Write = (Request, Option<(&'static str, u64)>);
 
 struct Request {
     sql: String,
@@ -60,7 +62,7 @@ impl PostgresSession {
         if prepared.is_none() && self.access == Access::Write && !self.url.is_pooled {
             let types: Vec<_> = params.iter().map(|(_, kind)| kind.clone()).collect();
             // Preparing waits for the table's lock, and only the transaction has a timeout for that.
-            self.send(None, ANSWER_WITHIN)?;
+            self.send(&[], ANSWER_WITHIN)?;
             let statement = self
                 .link
                 .run(ANSWER_WITHIN, async { Ok(self.link.client.prepare_typed(&translated, &types).await?) })?;
@@ -69,8 +71,8 @@ impl PostgresSession {
         Ok(Request { sql: translated, prepared, params })
     }
 
-    /// Sends all that waits, then `query`, without waiting in between. The first failure is the one that is reported.
-    fn send(&mut self, query: Option<Request>, within: Duration) -> Result<Vec<Row>> {
+    /// Sends all that waits, then `queries`, without waiting in between. The first failure is the one that is reported.
+    fn send(&mut self, queries: &[Request], within: Duration) -> Result<Vec<Vec<Row>>> {
         let (client, writes) = (&self.link.client, std::mem::take(&mut self.writes));
         let script = if self.access == Access::Write { BEGIN_WRITE } else { BEGIN_READ };
         let must_begin = !std::mem::replace(&mut self.has_begun, true);
@@ -83,26 +85,16 @@ impl PostgresSession {
             }
             Ok::<_, Error>(())
         };
-        let write = async |(request, table, rows): &(Request, &str, u64)| match request.execute(client).await? {
-            changed if changed == *rows => Ok(()),
-            _ => Err(Error::row_gone(table)),
+        let write = async |(request, expected): &Write| match (request.execute(client).await?, expected) {
+            (changed, Some((table, rows))) if changed != *rows => Err(Error::row_gone(table)),
+            _ => Ok(()),
         };
-        let read = async {
-            match &query {
-                Some(query) => query.rows(client).await,
-                None => Ok(Vec::new()),
-            }
-        };
+        let read = try_join_all(queries.iter().map(|query| query.rows(client)));
         self.link.run(within, async {
             // Futures are sent in the order in which they are first polled, and answered in that order.
             let (_, _, rows) = tokio::try_join!(biased; begin, try_join_all(writes.iter().map(write)), read)?;
             Ok(rows)
         })
-    }
-
-    fn read(&mut self, sql: &str, params: Vec<Parameter>, within: Duration, each: EachRow<'_>) -> Result<()> {
-        let request = self.request(sql, params)?;
-        self.send(Some(request), within)?.iter().try_for_each(|row| each(row))
     }
 
     fn end(&mut self, how: &str) -> Result<()> {
@@ -121,7 +113,7 @@ impl Session for PostgresSession {
 
     /// `COMMIT` goes only after every write has been answered: after a failed one it would roll back, and say so quietly.
     fn commit(&mut self) -> Result<()> {
-        self.send(None, ANSWER_WITHIN)?;
+        self.send(&[], ANSWER_WITHIN)?;
         self.end("COMMIT").map_err(|error| self.access.commit_failure(error))
     }
 
@@ -130,19 +122,31 @@ impl Session for PostgresSession {
         self.end("ROLLBACK")
     }
 
-    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut RowTaker<'_>) -> Result<()> {
         let within = if self.access == Access::Scan { EVENTUALLY } else { ANSWER_WITHIN };
-        self.read(sql, params.iter().map(scalar).collect(), within, each)
+        let request = self.request(sql, params.iter().map(scalar).collect())?;
+        self.send(&[request], within)?.iter().flatten().try_for_each(|row| each(row))
     }
 
-    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], lock: bool, each: EachRow<'_>) -> Result<()> {
-        self.read(&sql::find(table, width, lock), arrays(keys, width), ANSWER_WITHIN, each)
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        let request = self.request(sql, params.iter().map(scalar).collect())?;
+        self.writes.push((request, None));
+        Ok(())
+    }
+
+    fn find(&mut self, lookups: &mut [Lookup<'_>]) -> Result<()> {
+        let request = |Lookup { table, keys, width, locks, .. }: &Lookup<'_>| {
+            self.request(&sql::find(table, *width, *locks), arrays(keys, *width))
+        };
+        let requests = lookups.iter().map(request).collect::<Result<Vec<_>>>()?;
+        let mut found = lookups.iter_mut().zip(self.send(&requests, ANSWER_WITHIN)?);
+        found.try_for_each(|(lookup, rows)| rows.iter().try_for_each(|row| (lookup.each)(row)))
     }
 
     fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {
         let width = table.columns.len();
         let request = self.request(&sql::change(table, change), arrays(rows, width))?;
-        self.writes.push((request, table.name, (rows.len() / width) as u64));
+        self.writes.push((request, Some((table.name, (rows.len() / width) as u64))));
         Ok(())
     }
 }

@@ -108,7 +108,7 @@ fn restart(writer: &Connection) -> rusqlite::Result<bool> {
     Ok(!log?.blocked)
 }
 
-/// Nothing is lost: the log keeps what could not be copied.
+/// The log keeps what could not be copied.
 fn report(error: impl std::fmt::Display) {
     tracing::warn!(%error, "a checkpoint failed");
 }

@@ -71,10 +71,6 @@ impl Backend for Sqlite {
         Ok(Box::new(SqliteSession { checkpointer, connection, access }))
     }
 
-    fn is_shared(&self) -> bool {
-        false
-    }
-
     fn check(&self) -> Result<()> {
         if !self.file.path.exists() {
             return Ok(());

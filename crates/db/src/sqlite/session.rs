@@ -5,8 +5,8 @@ use rusqlite::{Connection, Statement, ToSql};
 
 use super::checkpoint::Checkpointer;
 use super::with_table_names;
-use crate::backend::{Access, Change, EachRow, Session};
-use crate::{Cells, Error, Kind, Result, Table, Value};
+use crate::backend::{Access, Change, RowTaker, Session};
+use crate::{Cells, Error, Kind, Lookup, Result, Table, Value};
 
 pub(super) struct SqliteSession {
     pub(super) checkpointer: Option<Checkpointer>,
@@ -30,22 +30,28 @@ impl Session for SqliteSession {
 
     fn commit(&mut self) -> Result<()> {
         // A sync that fails may still have reached the disk, and the commit would then be found after a restart.
-        self.run("COMMIT").map_err(|error| Error::CommitUnknown(error.to_string()))
+        self.run("COMMIT").map_err(|error| self.access.commit_failure(error.into()))
     }
 
     fn rollback(&mut self) -> Result<()> {
         Ok(self.run("ROLLBACK")?)
     }
 
-    fn query(&mut self, sql: &str, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
+    fn query(&mut self, sql: &str, params: &[Value<'_>], each: &mut RowTaker<'_>) -> Result<()> {
         read(&mut *self.connection.prepare_cached(&with_table_names(sql))?, params, each)
     }
 
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        self.query(sql, params, &mut |_| Ok(()))
+    }
+
     /// A write transaction already holds the whole file, so there is no row to lock.
-    fn find(&mut self, table: &Table, width: usize, keys: &[Value<'_>], _lock: bool, each: EachRow<'_>) -> Result<()> {
-        let sql = format!("{} WHERE {}", table.select(), equal(&table.key()[..width]));
-        let mut statement = self.connection.prepare_cached(&with_table_names(&sql))?;
-        keys.chunks(width).try_for_each(|key| read(&mut statement, key, each))
+    fn find(&mut self, lookups: &mut [Lookup<'_>]) -> Result<()> {
+        lookups.iter_mut().try_for_each(|Lookup { table, keys, width, each, .. }| {
+            let sql = format!("{} WHERE {}", table.select(), equal(&table.key()[..*width]));
+            let mut statement = self.connection.prepare_cached(&with_table_names(&sql))?;
+            keys.chunks(*width).try_for_each(|key| read(&mut statement, key, each))
+        })
     }
 
     fn change(&mut self, table: &Table, change: Change, rows: &[Value<'_>]) -> Result<()> {
@@ -88,7 +94,7 @@ fn bind(statement: &mut Statement<'_>, values: &[Value<'_>]) -> rusqlite::Result
     values.iter().zip(1usize..).try_for_each(|(value, at)| statement.raw_bind_parameter(at, value))
 }
 
-fn read(statement: &mut Statement<'_>, params: &[Value<'_>], each: EachRow<'_>) -> Result<()> {
+fn read(statement: &mut Statement<'_>, params: &[Value<'_>], each: &mut RowTaker<'_>) -> Result<()> {
     bind(statement, params)?;
     let mut rows = statement.raw_query();
     while let Some(row) = rows.next()? {

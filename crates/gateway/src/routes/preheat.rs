@@ -61,7 +61,7 @@ impl Front {
         let mut done = BTreeSet::new();
         loop {
             sleep(LOOK_FOR_SALES_EVERY).await;
-            let soon = Time::now().checked_add(LEAD_TIME).unwrap_or(Time::LATEST);
+            let soon = Time::now().after(LEAD_TIME);
             let Ok(starting) =
                 self.peers[Service::Order].post::<BTreeSet<(SaleId, Time)>>("/internal/starting-by", &soon).await
             else {

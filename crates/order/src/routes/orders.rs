@@ -137,7 +137,7 @@ impl Shop {
     /// Another buyer's order looks like one that does not exist.
     async fn order_for(&self, caller: &Caller, id: OrderId) -> Result<Order, Problem> {
         let found = self.orders.load(vec![id]).await?;
-        let visible = found.get(&id).filter(|order| order.buyer == caller.id || caller.is_staff());
+        let visible = found.get(&id).filter(|order| caller.may_see_orders_of(&order.buyer));
         Ok(visible.ok_or_else(|| no_such_order(id))?.clone().into())
     }
 }

@@ -26,7 +26,7 @@ impl State {
             return None;
         }
         let row = self.sales.get_mut(id)?;
-        let mut until = batch.now.checked_add(LEASE)?;
+        let mut until = batch.now.after(LEASE);
         if batch.now < row.starts_at {
             until = until.min(row.starts_at);
         }

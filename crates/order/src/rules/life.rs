@@ -114,11 +114,8 @@ impl State {
         caller: &Caller,
         batch: &mut Batch<'_>,
     ) -> Result<Arc<Order>, Refusal> {
-        let row = self
-            .orders
-            .get(&id)
-            .filter(|row| row.buyer == caller.id || caller.is_staff())
-            .ok_or_else(|| no_such_order(id))?;
+        let row =
+            self.orders.get(&id).filter(|row| caller.may_see_orders_of(&row.buyer)).ok_or_else(|| no_such_order(id))?;
         let running =
             row.pay_by.zip(row.hold).filter(|(pay_by, _)| row.status == Status::StockConfirmed && batch.now < *pay_by);
         let (pay_by, hold) =

@@ -170,7 +170,7 @@ impl State {
         let mut verdict = Ok(());
         for item in cart.lines.iter().filter_map(|line| self.sale_items.get(&(sale.lot, line.sku.clone()))) {
             let wanted = cart.units_of(&item.sku);
-            if wanted > item.remaining + item.promised + item.held {
+            if wanted > item.unsold() {
                 return Err(SaleItem::sold_out(&item.sku));
             }
             if wanted > item.remaining {

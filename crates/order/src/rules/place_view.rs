@@ -38,7 +38,7 @@ impl State {
     fn outlook(&self, sale: &SaleRow, lines: &[CartLine], now: Time) -> Outlook {
         let may_come_back = |line: &CartLine| {
             let item = self.sale_items.get(&(sale.lot, line.sku.clone()));
-            item.is_some_and(|item| item.remaining + item.promised + item.held >= line.quantity)
+            item.is_some_and(|item| item.unsold() >= line.quantity)
         };
         match sale.state(now) {
             SaleState::Paused => Outlook::Paused,

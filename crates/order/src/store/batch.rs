@@ -1,7 +1,7 @@
 //! Loads what a batch of commands needs, and saves what the rules made of it.
 
 use sellout_contract::{BuyerId, OrderId, PaymentId, SaleId, Sku};
-use sellout_db::{Result, Rows, Tx};
+use sellout_db::{Result, Rows, Tx, Wanted};
 
 use super::{Holds, OrderKey, OrderRow, PlaceRow, SaleRow, Standing};
 use crate::rules::{Command, Joining, SaleAction, State, Step};
@@ -82,26 +82,27 @@ pub(crate) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         needs.orders.iter().filter(|(_, may_be_undone)| *may_be_undone).filter_map(|(order, _)| orders.get(order));
     let buyers =
         needs.buyers.iter().copied().chain(undone.filter_map(|order| Some((order.sale.as_ref()?, &order.buyer))));
-    let allowances = tx.find(buyers.filter_map(|(sale, buyer)| Some((buyer.clone(), sales.get(sale)?.lot))))?;
-
+    let mut allowances = Wanted::new(buyers.filter_map(|(sale, buyer)| Some((buyer.clone(), sales.get(sale)?.lot))));
     let queued = |sale: &SaleId| sales.get(sale).and_then(|sale| Some((sale.lot, sale.draw_key.as_ref()?)));
-    let places: Rows<PlaceRow> =
-        tx.find(needs.buyers.iter().filter_map(|(sale, buyer)| Some((queued(sale)?.0, BuyerId::clone(buyer)))))?;
+    let mut places =
+        Wanted::new(needs.buyers.iter().filter_map(|(sale, buyer)| Some((queued(sale)?.0, BuyerId::clone(buyer)))));
+    let mut sale_items = Wanted::new(sales.iter().map(|sale| sale.lot));
+    let (mut keys, mut items) = (Wanted::new(needs.keys), Wanted::new(needs.skus));
+    tx.find_together([allowances.lookup(), places.lookup(), sale_items.lookup(), keys.lookup(), items.lookup()])?;
+
+    let (places, keys): (Rows<PlaceRow>, Rows<OrderKey>) = (places.found(), keys.found());
     let wished = needs
         .joinings
         .iter()
         .filter_map(|joining| queued(&joining.sale).map(|(lot, key)| (lot, key.name_wish(&joining.lines))));
     let wishes = tx.find(wished.chain(places.iter().map(|place| (place.lot, place.wish))))?;
-
-    let keys: Rows<OrderKey> = tx.find(needs.keys)?;
     orders.find_more(tx, keys.iter().map(|key| key.order_id).chain(needs.resent))?;
 
-    let (sale_items, items) = (tx.find(sales.iter().map(|sale| sale.lot))?, tx.find(needs.skus)?);
     Ok(State {
-        items,
+        items: items.found(),
         sales,
-        sale_items,
-        allowances,
+        sale_items: sale_items.found(),
+        allowances: allowances.found(),
         stored_holds: Holds::of(&orders),
         orders,
         keys,

@@ -130,7 +130,7 @@ impl Recount {
                 UNION ALL SELECT order_id, pay_by FROM {holds}
             ) AS both_sides
             GROUP BY id, pay_by HAVING COUNT(*) <> 2 LIMIT ?";
-        for (order,) in tx.query::<(OrderId,)>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
+        for order in tx.column::<OrderId>(UNPAIRED, &[&(MAX_FINDINGS as i64)])? {
             self.find(order, "does not match its deadline in the list of holds".to_owned());
         }
         Ok(())
@@ -152,7 +152,7 @@ impl Recount {
         for (payment, order) in tx.query::<(String, OrderId)>(UNEXPLAINED, &[&(MAX_FINDINGS as i64)])? {
             self.find(order, format!("does not account for the payment {payment:?}, and no refund does"));
         }
-        for (order,) in tx.query::<(OrderId,)>(UNPAID, &[&(MAX_FINDINGS as i64)])? {
+        for order in tx.column::<OrderId>(UNPAID, &[&(MAX_FINDINGS as i64)])? {
             self.find(order, "was paid, but has no payment".to_owned());
         }
         Ok(())

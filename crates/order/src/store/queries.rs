@@ -89,7 +89,7 @@ pub(crate) fn orders_in(tx: &mut Tx<'_>, OrderRange { after, through, limit }: O
 /// The id that ends a page of `range.limit` orders, if there are that many.
 pub(crate) fn page_end(tx: &mut Tx<'_>, OrderRange { after, through, limit }: OrderRange) -> Result<Option<OrderId>> {
     const LAST: &str = "SELECT id FROM {orders} WHERE id > ? AND id <= ? ORDER BY id LIMIT 1 OFFSET ?";
-    Ok(tx.query(LAST, &[&after, &through, &(limit - 1)])?.pop().map(|(id,)| id))
+    Ok(tx.column(LAST, &[&after, &through, &(limit - 1)])?.pop())
 }
 
 pub(crate) fn items(tx: &mut Tx<'_>, after: Option<Sku>, limit: i64) -> Result<Vec<ItemRow>> {
@@ -132,18 +132,16 @@ pub(crate) fn waiting_since(tx: &mut Tx<'_>, serial: i64, after: OrderId, limit:
     const SALES: &str = "SELECT id FROM {sales} WHERE phase = 'preparing' AND lot < ? LIMIT ?";
     let mut orders = Vec::new();
     for (_, status, payment) in UNANSWERED {
-        orders.extend(
-            tx.query::<(OrderId,)>(ORDERS, &[&status, &payment, &after, &serial, &limit])?.into_iter().map(|(id,)| id),
-        );
+        orders.extend(tx.column::<OrderId>(ORDERS, &[&status, &payment, &after, &serial, &limit])?);
     }
     orders.sort_unstable();
     orders.truncate(limit as usize);
-    Ok(Resend { orders, sales: tx.query(SALES, &[&serial, &limit])?.into_iter().map(|(id,)| id).collect() })
+    Ok(Resend { orders, sales: tx.column(SALES, &[&serial, &limit])? })
 }
 
 pub(crate) fn overdue_sales(tx: &mut Tx<'_>, now: Time) -> Result<Vec<SaleId>> {
     const OVERDUE: &str = "SELECT id FROM {sales} WHERE phase IN ('preparing', 'ready') AND ends_at <= ? LIMIT ?";
-    Ok(tx.query(OVERDUE, &[&now, &SALES_PER_READ])?.into_iter().map(|(id,)| id).collect())
+    tx.column(OVERDUE, &[&now, &SALES_PER_READ])
 }
 
 pub(crate) fn starting_between(tx: &mut Tx<'_>, after: Time, through: Time) -> Result<Vec<(SaleId, Time)>> {
@@ -153,7 +151,7 @@ pub(crate) fn starting_between(tx: &mut Tx<'_>, after: Time, through: Time) -> R
 
 /// Everyone who has ever had an order in the sale.
 pub(crate) fn buyers_of(tx: &mut Tx<'_>, sale: &SaleId) -> Result<Vec<BuyerId>> {
-    Ok(tx.query("SELECT buyer FROM {orders} WHERE sale = ?", &[sale])?.into_iter().map(|(buyer,)| buyer).collect())
+    tx.column("SELECT buyer FROM {orders} WHERE sale = ?", &[sale])
 }
 
 pub(crate) fn orders_waiting(tx: &mut Tx<'_>) -> Result<Vec<OrdersWaiting>> {
@@ -168,9 +166,9 @@ pub(crate) fn orders_waiting(tx: &mut Tx<'_>) -> Result<Vec<OrdersWaiting>> {
     let waiting = |(receiver, count)| {
         let mut oldest = Vec::new();
         for (_, status, payment) in UNANSWERED.iter().filter(|(service, ..)| *service == receiver) {
-            oldest.extend(tx.query::<(Time,)>(OLDEST, &[status, payment])?);
+            oldest.extend(tx.column::<Time>(OLDEST, &[status, payment])?);
         }
-        Ok(OrdersWaiting { receiver, count, since: oldest.into_iter().min().map(|(since,)| since) })
+        Ok(OrdersWaiting { receiver, count, since: oldest.into_iter().min() })
     };
     counted.into_iter().map(waiting).collect()
 }

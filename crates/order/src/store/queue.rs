@@ -52,8 +52,8 @@ pub(crate) fn load_queue(tx: &mut Tx<'_>, sale: &SaleRow, now: Time) -> Result<S
 /// Each buyer keeps at most one of these alive, however often they change their mind.
 pub(crate) fn live_wishes(tx: &mut Tx<'_>, lot: LotId) -> Result<Rows<WishRow>> {
     const LIVE: &str = "SELECT wish FROM {queue_wishes} WHERE lot = ? AND waiting > 0";
-    let live = tx.query::<(i64,)>(LIVE, &[&lot])?;
-    tx.find(live.into_iter().map(|(wish,)| (lot, wish)))
+    let live = tx.column::<i64>(LIVE, &[&lot])?;
+    tx.find(live.into_iter().map(|wish| (lot, wish)))
 }
 
 pub(crate) fn waiting_for(
@@ -72,7 +72,7 @@ pub(crate) fn waiting_ranks(tx: &mut Tx<'_>, lot: LotId) -> Result<Vec<i64>> {
     // The condition on `wish` makes the index of those who wait the only one that fits.
     const RANKS: &str =
         "SELECT rank FROM {queue_places} WHERE state = 'waiting' AND lot = ? AND wish >= 0 ORDER BY wish, rank";
-    let mut ranks: Vec<_> = tx.query(RANKS, &[&lot])?.into_iter().map(|(rank,)| rank).collect();
+    let mut ranks: Vec<_> = tx.column(RANKS, &[&lot])?;
     ranks.sort_unstable();
     Ok(ranks)
 }

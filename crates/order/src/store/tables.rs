@@ -171,6 +171,13 @@ impl From<OrderRow> for Timeline {
     }
 }
 
+impl SaleItemRow {
+    /// What is on sale, or may yet come back.
+    pub(crate) fn unsold(&self) -> i64 {
+        self.remaining + self.promised + self.held
+    }
+}
+
 impl SaleRow {
     pub(crate) fn is_overdue(&self, now: Time) -> bool {
         matches!(self.phase, Phase::Preparing | Phase::Ready) && self.ends_at.is_some_and(|end| end <= now)

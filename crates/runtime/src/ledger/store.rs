@@ -46,7 +46,8 @@ impl From<EntryRow> for Entry {
     }
 }
 
-/// Holders are locked before entries are read, so no other instance can be settling the same claim.
+/// Holders are locked before entries are read, so no other instance can be settling the same claim. For a holder
+/// who has no row to lock, the primary keys decide.
 pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
     let (mut serials, mut keys) = (Vec::new(), Vec::new());
     for command in commands {
@@ -57,9 +58,11 @@ pub(super) fn load(tx: &mut Tx<'_>, commands: &[&Command]) -> Result<State> {
         }
     }
     let balances = tx.lock(commands.iter().flat_map(|command| command.holders()).cloned())?;
-    // Orders mostly come once and in the order of their ids, so one look at the ledger's end spares one for each.
-    let last: Option<(i64,)> = tx.query("SELECT serial FROM {ledger} ORDER BY serial DESC LIMIT 1", &[])?.pop();
-    serials.retain(|serial| last.is_some_and(|(last,)| *serial <= last));
+    if !serials.is_empty() {
+        // Orders mostly come once and in the order of their ids, so one look at the ledger's end spares one for each.
+        let last = tx.column("SELECT serial FROM {ledger} ORDER BY serial DESC LIMIT 1", &[])?.pop();
+        serials.retain(|serial| Some(*serial) <= last);
+    }
     Ok(State { balances, entries: tx.find(serials)?, keys: tx.find(keys)? })
 }
 
@@ -97,7 +100,7 @@ pub(super) fn preview(tx: &mut Tx<'_>, holders: Vec<Holder>, adjustment: &Adjust
 
 /// Reads every balance, which brings them into memory. Returns how many there are.
 pub(super) fn warm(tx: &mut Tx<'_>) -> Result<i64> {
-    Ok(tx.query("SELECT COUNT(amount) FROM {balances} WHERE amount >= 0", &[])?.pop().map_or(0, |(count,)| count))
+    Ok(tx.column("SELECT COUNT(amount) FROM {balances} WHERE amount >= 0", &[])?.pop().unwrap_or(0))
 }
 
 /// Finds the balances that their entries do not add up to.
@@ -122,8 +125,8 @@ pub(super) fn check<B: Book>(tx: &mut Tx<'_>) -> Result<Vec<Finding>> {
 
     if let Some(total) = B::TOTAL {
         let counted = stored_counts(tx)?.get(total).copied().unwrap_or(0);
-        let sum = tx.query("SELECT CAST(COALESCE(SUM(net), 0) AS BIGINT) FROM {ledger}", &[])?.pop();
-        if let Some((sum,)) = sum.filter(|(sum,): &(i64,)| *sum != counted) {
+        let sum = tx.column::<i64>("SELECT CAST(COALESCE(SUM(net), 0) AS BIGINT) FROM {ledger}", &[])?.pop();
+        if let Some(sum) = sum.filter(|sum| *sum != counted) {
             findings
                 .push(finding(total.to_owned(), format!("is counted as {counted}, but the ledger adds up to {sum}")));
         }

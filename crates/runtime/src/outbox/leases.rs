@@ -62,7 +62,7 @@ impl Claim {
         tx.execute("DELETE FROM {outbox_leases} WHERE expires_at < ?", &[&now])?;
         let mut leases: Rows<Lease> = tx.lock(self.keep.iter().chain(&self.take).copied())?;
         let taken: Vec<_> = self.take.iter().copied().filter(|stream| leases.get(stream).is_none()).collect();
-        let expires_at = now.checked_add(LEASE).unwrap_or(now);
+        let expires_at = now.after(LEASE);
         self.keep.iter().chain(&taken).for_each(|&stream| leases.put(Lease { stream, expires_at }));
         leases.save(tx).map(|()| taken)
     }

@@ -121,7 +121,7 @@ impl Shared {
             cursor = end;
             report(cursor);
             let (mut seen, full) = (stream.end(), cursor + EVENTS_PER_DELIVERY);
-            if seen < full {
+            if (cursor..full).contains(&seen) {
                 let is_filling = || replace(&mut seen, stream.end()) < seen && seen < full;
                 Gathering::after_delivery(events, sink.patience()).wait(is_filling).await;
             }

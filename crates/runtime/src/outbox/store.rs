@@ -30,7 +30,7 @@ pub fn backlog(tx: &mut Tx<'_>) -> Result<Backlog> {
 /// The first rows from `cursor` on, with about `events` events in all.
 pub(super) fn read(tx: &mut Tx<'_>, stream: i64, cursor: i64, events: i64) -> Result<Vec<OutboxRow>> {
     const FIRST: &str = "SELECT start FROM {outbox} WHERE stream = ? AND start >= ? ORDER BY start LIMIT 1";
-    let Some((first,)) = tx.query::<(i64,)>(FIRST, &[&stream, &cursor])?.pop() else { return Ok(Vec::new()) };
+    let Some(first) = tx.column::<i64>(FIRST, &[&stream, &cursor])?.pop() else { return Ok(Vec::new()) };
     tx.select("WHERE stream = ? AND start >= ? AND start < ? ORDER BY start", &[&stream, &first, &(first + events)])
 }
 

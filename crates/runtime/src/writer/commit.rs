@@ -8,9 +8,10 @@ use sellout_contract::{Serials, Service};
 use sellout_db::{Connection, Db, Error, Result};
 
 use super::{Job, Outcomes, Writer};
+use crate::counts::Stripe;
 use crate::observe::CommitMeter;
 use crate::outbox::Outbox;
-use crate::{Batch, Machine, counts};
+use crate::{Batch, Machine};
 
 /// Bounds how long one batch can keep the next waiting.
 const BATCH_WEIGHT: usize = 2048;
@@ -23,14 +24,14 @@ pub(crate) struct Committer<M: Machine> {
     connection: Option<Connection>,
     outbox: Outbox,
     serials: Serials,
-    stripe: i64,
+    stripe: Stripe,
     meter: CommitMeter,
     failing: bool,
 }
 
 impl<M: Machine> Committer<M> {
     pub(crate) fn new(service: Service, machine: Arc<M>, db: Db, outbox: Outbox, meter: CommitMeter) -> Self {
-        let (serials, stripe) = (Serials::default(), fastrand::i64(0..counts::STRIPES));
+        let (serials, stripe) = (Serials::default(), Stripe::random());
         Self { service, machine, db, connection: None, outbox, serials, stripe, meter, failing: false }
     }
 
@@ -93,19 +94,20 @@ impl<M: Machine> Committer<M> {
             let outcomes = self.machine.apply(tx, &commands, &mut batch)?;
             assert_eq!(outcomes.len(), commands.len(), "a machine answers every command");
             jobs.iter().filter_map(|job| job.chore.as_ref()).try_for_each(|chore| chore(tx))?;
-            counts::save(tx, self.stripe, &batch.counts)?;
+            self.stripe.add(tx, &batch.counts)?;
             Ok((outcomes, self.outbox.append(tx, batch.events(), batch.now)?))
         });
         if let Err(Error::CommitUnknown(_)) = saved {
             self.outbox.leave_stream();
         }
-        let (outcomes, appended) = saved?;
+        let (outcomes, appended) = saved.inspect_err(|_| self.stripe.forget_rows())?;
 
         self.meter.note(&batch, commands.len(), began.elapsed());
         self.outbox.publish(appended);
         self.machine.committed(batch.events());
         // A batch that only read proves nothing about a full disk.
-        if !batch.events().is_empty() && std::mem::take(&mut self.failing) {
+        let has_written = !batch.events().is_empty() || jobs.iter().any(|job| job.chore.is_some());
+        if has_written && std::mem::take(&mut self.failing) {
             tracing::info!(role = %self.service, "writes work again");
         }
         Ok(outcomes)
