@@ -46,9 +46,11 @@ impl Recorder {
         let path = head.uri.path();
         let is_change =
             head.method != Method::GET && head.method != Method::HEAD && !path.starts_with("/api/admin/orders/");
-        let is_admins =
-            path.starts_with("/api/admin/") || (head.method == Method::DELETE && path.starts_with("/api/orders/"));
-        let admin = (is_change && is_admins).then(|| head.extensions.get::<Caller>()).flatten()?.id.clone();
+        let is_to_an_order =
+            path.starts_with("/api/orders/") && (head.method == Method::DELETE || path.ends_with("/extend"));
+        let caller = (is_change && (path.starts_with("/api/admin/") || is_to_an_order))
+            .then(|| head.extensions.get::<Caller>())??;
+        let admin = (!is_to_an_order || caller.is_admin()).then(|| caller.id.clone())?;
         let start = String::from_utf8_lossy(&body[..body.len().min(DETAIL_BYTES)]).replace('\0', "");
         let detail = Some(start).filter(|start| !start.is_empty() && !path.starts_with("/api/admin/users/"));
         let at = Time::now();

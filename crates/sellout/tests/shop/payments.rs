@@ -114,12 +114,19 @@ async fn a_hold_can_be_extended_once() {
     let path = format!("/api/orders/{}/extend", order["id"].as_str().unwrap());
 
     shop.buyer("bob").post(&path, json!({})).await.is(404, "not_found", "");
-    for client in [shop.buyer("ann"), shop.provider()] {
+    for client in [&shop.buyer("ann"), &shop.provider(), &shop.admin] {
         assert_eq!(
             time(&client.post(&path, json!({})).await.ok()["pay_by"]).since(time(&order["created_at"])).as_secs(),
             7200
         );
     }
+
+    let extenders = eventually("the record", async || {
+        let mut actions = shop.admin.list("/api/admin/actions?").await;
+        actions.retain(|action| action["path"] == path);
+        Some(Vec::from_iter(actions.iter().map(|action| action["admin"].clone()))).filter(|admins| !admins.is_empty())
+    });
+    assert_eq!(extenders.await, ["operator"]);
 
     shop.deployment.tamper(Service::Order, "UPDATE {holds} SET pay_by = pay_by + 1");
     assert_eq!(shop.audit_command(&[]).1["findings"][0]["subject"], order["id"]);
