@@ -35,8 +35,7 @@ pub enum Until {
 
 /// Stocks the shop, sends the crowd, waits for its orders to settle, and audits.
 pub async fn run(shop: &Shop, scenario: &Scenario, load: Load) -> Result<Report> {
-    let setting_up = ProgressBar::new_spinner().with_message("Stocking the shop").with_finish(ProgressFinish::AndClear);
-    setting_up.enable_steady_tick(Duration::from_millis(100));
+    let setting_up = spinner("Stocking the shop".to_owned());
     let script = scenario.prepare(shop).await?;
     let before = shop.settled().await?;
     drop(setting_up);
@@ -63,4 +62,11 @@ pub async fn run(shop: &Shop, scenario: &Scenario, load: Load) -> Result<Report>
         if scenario.profile == Profile::Queue { second.queue().await? } else { expiry.into_iter().flatten().collect() };
     progress.set_message("auditing");
     Ok(Report { figures, ..Report::new(&tally, pressed, after - before, until_settled, shop.audit().await?) })
+}
+
+/// On standard error, if that is a terminal, until it is dropped.
+pub fn spinner(message: String) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }

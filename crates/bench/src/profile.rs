@@ -114,7 +114,7 @@ impl Scenario {
     /// Takes its goods off the shelf, so that no real buyer can pay for them later.
     pub async fn close(&self, shop: &Shop) -> Result<()> {
         for sale in self.skus().iter().filter(|_| matches!(self.offer, Offer::Sale { .. })) {
-            shop.admin(Method::POST, &format!("sales/{sale}/end"), json!({})).await?;
+            shop.end_sale(sale).await?;
         }
         shop.settled().await?;
         shop.empty_stock(&self.skus()).await

@@ -16,7 +16,7 @@ pub struct Report {
     pub answered: Count,
     /// New orders that were acknowledged.
     pub accepted: Count,
-    /// Orders that were paid and have their points. The rate runs until the last of them does.
+    /// Orders that were paid. The rate runs until the last of their events has left its outbox.
     pub settled: Count,
     /// Repeats that were answered with their first order.
     pub replayed: Count,

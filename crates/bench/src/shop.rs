@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::http::{Method, Uri};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use sellout_contract::limits::MAX_BULK_ROWS;
-use sellout_contract::{AuditReport, Order, OrderId, Role, Sale, SaleState, Stats, Status};
+use sellout_contract::{AuditReport, Code, Order, OrderId, Refusal, Role, Sale, SaleState, Stats, Status};
 use sellout_gateway::Tokens;
 use sellout_runtime::Peer;
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ impl Shop {
         Ok(Self { admin: Peer::http(&url)?.bearing(&admin)?, url, tokens })
     }
 
-    pub fn token_for(&self, buyer: &str) -> Result<String> {
+    pub(crate) fn token_for(&self, buyer: &str) -> Result<String> {
         Ok(self.tokens.issue(&buyer.parse().map_err(anyhow::Error::msg)?, &[], TOKEN_TTL)?.token)
     }
 
@@ -41,7 +41,7 @@ impl Shop {
         Ok(())
     }
 
-    pub async fn stock(&self, skus: &[String], price: i64, units: i64) -> Result<()> {
+    pub(crate) async fn stock(&self, skus: &[String], price: i64, units: i64) -> Result<()> {
         let put = async |sku: &String| {
             self.admin(Method::PUT, &format!("items/{sku}"), json!({"name": sku, "price": price})).await.map(drop)
         };
@@ -52,11 +52,21 @@ impl Shop {
 
     pub(crate) async fn empty_stock(&self, skus: &[String]) -> Result<()> {
         let removal = async |sku: &String| {
-            let item: Value = self.admin.get(&format!("/api/items/{sku}")).await?;
-            anyhow::Ok(json!({"sku": sku, "delta": -item["available"].as_i64().context("stock does not answer")?}))
+            let item = self.admin.get::<Value>(&format!("/api/items/{sku}")).await;
+            let Some(item) = unless_missing(item.map_err(Into::into))? else { return Ok(None) };
+            let available = item["available"].as_i64().context("stock does not answer")?;
+            anyhow::Ok(Some(json!({"sku": sku, "delta": -available})))
         };
         let adjustments: Vec<_> = stream::iter(skus).map(removal).buffer_unordered(32).try_collect().await?;
-        self.admin(Method::POST, "stock", json!({"adjustments": adjustments})).await.map(drop)
+        let adjustments: Vec<_> = adjustments.into_iter().flatten().collect();
+        if !adjustments.is_empty() {
+            self.admin(Method::POST, "stock", json!({"adjustments": adjustments})).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn end_sale(&self, name: &str) -> Result<()> {
+        unless_missing(self.admin(Method::POST, &format!("sales/{name}/end"), json!({})).await).map(drop)
     }
 
     /// The sale and its one item are both called `name`.
@@ -82,7 +92,7 @@ impl Shop {
         Ok(self.admin.get(&format!("/api/sales/{name}")).await?)
     }
 
-    /// Waits until no order is unpaid and no event is on its way, and gives the number of paid orders.
+    /// Waits until no order is unpaid and no event is in an outbox, and gives the number of paid orders.
     pub(crate) async fn settled(&self) -> Result<i64> {
         let quiet = async || {
             let stats: Stats = self.admin.get("/api/admin/stats").await?;
@@ -113,6 +123,14 @@ impl Shop {
         let mut request = Peer::request(method.clone(), &format!("/api/admin/{route}"), body.to_string())?;
         request.headers_mut().insert("idempotency-key", fastrand::u64(..).into());
         self.admin.ask(request).await.with_context(|| format!("{method} /api/admin/{route} failed"))
+    }
+}
+
+/// A test that was cut short has not made all its sales and items.
+fn unless_missing(answer: Result<Value>) -> Result<Option<Value>> {
+    match answer {
+        Err(error) if error.downcast_ref().is_some_and(|refusal: &Refusal| refusal.code == Code::NotFound) => Ok(None),
+        other => other.map(Some),
     }
 }
 

@@ -1,7 +1,7 @@
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::process::ExitCode;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Uri;
 use sellout_bench::{Load, Profile, Report, Scenario, Until};
 use sellout_contract::{Secret, Span};
@@ -63,7 +63,10 @@ async fn measure(args: &Args, url: &Uri, secret: &Secret, signals: &mut Signals)
         () = signals.stop_requested() => Err(anyhow!("interrupted")),
     };
     let closed = scenario.close(&connect(url, secret)?).await;
-    report.and_then(|report| closed.map(|()| report))
+    match (report, closed.with_context(|| format!("any items called {} may still be on sale", scenario.name))) {
+        (Err(error), Err(unclosed)) => Err(anyhow!("{error:#}; {unclosed}")),
+        (report, closed) => closed.and(report),
+    }
 }
 
 fn print(args: &Args, report: &Report) -> Result<()> {

@@ -17,7 +17,7 @@ use std::io::{self, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use axum::http::Uri;
-use indicatif::{ProgressBar, ProgressFinish};
+use sellout_bench::spinner;
 
 /// Where this machine reaches a server that listens on `address`.
 fn local_url(mut address: SocketAddr) -> Uri {
@@ -32,11 +32,4 @@ fn local_url(mut address: SocketAddr) -> Uri {
 /// `println!` would panic if the reader of a pipe has gone.
 fn print_line(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
-}
-
-/// On standard error, if that is a terminal, until it is dropped.
-fn spinner(message: String) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_message(message).with_finish(ProgressFinish::AndClear);
-    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
-    spinner
 }

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::ValueEnum;
 
 use crate::server::{Role, Server, Signals};
 use crate::settings::Sources;
@@ -20,7 +21,7 @@ impl Args {
 
 pub(crate) async fn run(args: Args, sources: Sources) -> Result<ExitCode> {
     let mut signals = Signals::catch()?;
-    let roles = if args.roles.is_empty() { &Role::ALL[..] } else { &args.roles };
+    let roles = if args.roles.is_empty() { Role::value_variants() } else { &args.roles };
     let server = Server::start(roles, sources, None).await?;
     signals.stop_requested().await;
     tracing::info!("stopping once accepted work is finished");

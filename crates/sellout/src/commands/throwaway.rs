@@ -4,6 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use anyhow::{Context, Result};
 use axum::http::Uri;
+use clap::ValueEnum;
 use sellout_bench::{Load, Report, Scenario, Shop};
 use sellout_contract::Secret;
 use sellout_gateway::Tokens;
@@ -33,7 +34,7 @@ impl Throwaway {
             ("data_dir", folder.path().to_str().context("the temporary folder's name is not UTF-8")?.to_owned()),
             ("auth.secret", String::from_utf8_lossy(secret.as_bytes()).into_owned()),
         ];
-        let server = Server::start(&Role::ALL, real.for_throwaway(own)?, demo).await?;
+        let server = Server::start(Role::value_variants(), real.for_throwaway(own)?, demo).await?;
         let url = local_url(server.public_address().context("the gateway is not running")?);
         Ok(Self { url, secret, server, _folder: folder })
     }
@@ -47,13 +48,19 @@ pub(super) fn connect(url: &Uri, secret: &Secret) -> Result<Shop> {
     Shop::new(url.clone(), Tokens::new(secret))
 }
 
-/// Runs the crowd on a thread of its own, so that it never waits behind the server's tasks.
+/// Runs the crowd on a thread of its own, so that it never waits behind the server's tasks. Dropping this stops it.
 pub(super) async fn send_crowd(url: &Uri, secret: &Secret, scenario: &Scenario, load: Load) -> Result<Report> {
     let (url, secret, scenario) = (url.clone(), secret.clone(), scenario.clone());
-    let (done, report) = tokio::sync::oneshot::channel();
+    let (mut done, report) = tokio::sync::oneshot::channel();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     std::thread::Builder::new().name("crowd".to_owned()).spawn(move || {
-        done.send(runtime.block_on(async { sellout_bench::run(&connect(&url, &secret)?, &scenario, load).await })).ok()
+        runtime.block_on(async {
+            let press = async { sellout_bench::run(&connect(&url, &secret)?, &scenario, load).await };
+            tokio::select! {
+                report = press => drop(done.send(report)),
+                () = done.closed() => {}
+            }
+        });
     })?;
     report.await?
 }

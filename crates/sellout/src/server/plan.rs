@@ -23,9 +23,6 @@ pub(super) struct Plan {
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 6] =
-        [Self::Gateway, Self::Order, Self::Stock, Self::Account, Self::Points, Self::Notify];
-
     fn of(service: Service) -> Self {
         match service {
             Service::Order => Self::Order,

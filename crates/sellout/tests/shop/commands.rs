@@ -95,6 +95,23 @@ async fn bench_loads_a_real_shop_when_told_to_and_at_the_rate_it_is_given() {
     shop.close().await;
 }
 
+#[tokio::test]
+async fn an_interrupted_bench_stops_its_crowd_and_leaves_nothing_on_sale() {
+    let shop = Shop::open().await;
+    let url = format!("http://{}", shop.deployment.nodes[0].public);
+    let options = "bench --profile queue --duration 10m --rate 50 --connections 4 --buyers 100 --url";
+    let command = shop.deployment.command(&options.split(' ').chain([url.as_str()]).collect::<Vec<_>>());
+    let mut bench = Process::start(command).unwrap();
+    eventually("an order", async || shop.admin.get("/api/orders").await.ok()["data"].get(0).cloned()).await;
+
+    bench.signal(Signal::INT);
+
+    assert_eq!(bench.wait_for_exit().unwrap().code(), Some(2));
+    assert_eq!(bench.output().trim(), "error: interrupted");
+    assert_eq!(shop.anyone.list("/api/items?").await[0]["available"], 0);
+    shop.close().await;
+}
+
 #[test]
 fn a_bad_setting_is_named_and_stops_the_command() {
     let folder = TempDir::new().unwrap();
