@@ -8,9 +8,12 @@ mod stack;
 mod test;
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
+use sellout_testbed::{interrupt, unless_interrupted};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::stack::Stack;
 
@@ -55,9 +58,19 @@ enum Task {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     // Caught, so that the private servers are stopped before this process ends.
-    let mut interrupt = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
-    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-    match Task::parse() {
+    let (mut interrupted, mut terminated) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut task = tokio::task::spawn_blocking(|| run(Task::parse()));
+    loop {
+        tokio::select! {
+            outcome = &mut task => return outcome?,
+            _ = interrupted.recv() => interrupt(),
+            _ = terminated.recv() => interrupt(),
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
         Task::Test { part, filter } => {
             test::run(part.as_ref().map_or(test::Part::value_variants(), std::slice::from_ref), filter.as_deref())
         }
@@ -70,7 +83,10 @@ async fn main() -> Result<()> {
         Task::Stack { copies } => {
             let stack = Stack::start(copies.into())?;
             stack.describe();
-            tokio::select! { _ = interrupt.recv() => Ok(()), _ = terminate.recv() => Ok(()) }
+            while unless_interrupted().is_ok() {
+                std::thread::sleep(Duration::from_millis(100));
+            }
+            Ok(())
         }
     }
 }
@@ -88,6 +104,7 @@ fn cargo(arguments: &str) -> Command {
 }
 
 fn succeed(command: &mut Command) -> Result<()> {
+    unless_interrupted()?;
     ensure!(
         command.status()?.success(),
         "the command with the arguments `{}` failed",

@@ -25,7 +25,7 @@ pub use nacos::{Nacos, without_network};
 pub use nginx::Nginx;
 pub use port::Port;
 pub use postgres::{PgBouncer, Postgres, psql};
-pub use process::{Process, Signal, run, wait_until};
+pub use process::{Process, Signal, interrupt, run, unless_interrupted, wait_until};
 pub use programs::{Program, project_file};
 pub use rabbitmq::RabbitMq;
 pub use redis::Redis;

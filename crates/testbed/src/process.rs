@@ -1,10 +1,11 @@
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process, kill_process_group};
 use tempfile::NamedTempFile;
@@ -12,6 +13,8 @@ use tempfile::NamedTempFile;
 use crate::Port;
 
 const PATIENCE: Duration = Duration::from_secs(90);
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// A command that can be started, signalled and started again, with its output kept.
 pub struct Process {
@@ -94,9 +97,20 @@ impl Drop for Process {
     }
 }
 
+/// Makes the next wait or command fail, so that its caller returns and stops the servers that it has started.
+pub fn interrupt() {
+    IS_INTERRUPTED.store(true, Ordering::Relaxed);
+}
+
+pub fn unless_interrupted() -> Result<()> {
+    ensure!(!IS_INTERRUPTED.swap(false, Ordering::Relaxed), "interrupted");
+    Ok(())
+}
+
 pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
+        unless_interrupted()?;
         if let Some(found) = look()? {
             return Ok(found);
         }
@@ -107,6 +121,7 @@ pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) ->
 
 /// Runs a command to its end, and gives what it printed.
 pub fn run(command: &mut Command) -> Result<String> {
+    unless_interrupted()?;
     let program = command.get_program().display().to_string();
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("{program} could not be started"))?;
     let [printed, complaints] =

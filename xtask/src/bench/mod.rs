@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: every figure in `docs/performance.md`.
+//! `cargo xtask bench`: the cases that `docs/performance.md` names.
 
 mod baseline;
 mod crowd;
