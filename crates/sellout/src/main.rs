@@ -20,7 +20,7 @@ use crate::commands::{audit, backup, bench, completions, demo, export, import, r
 use crate::settings::Sources;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 /// 1 is left for a check that ran and failed.
 const COULD_NOT_RUN: u8 = 2;

@@ -5,4 +5,4 @@ mod readings;
 mod traces;
 
 pub use crate::readings::Readings;
-pub use crate::traces::{Collectors, Exporters};
+pub use crate::traces::Exporters;

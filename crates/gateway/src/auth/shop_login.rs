@@ -143,13 +143,7 @@ async fn download(url: &Uri) -> Result<Vec<(Option<String>, DecodingKey)>, Strin
         keys: Vec<serde_json::Value>,
     }
 
-    let server =
-        format!("{}://{}", url.scheme_str().unwrap_or_default(), url.authority().map_or("", |host| host.as_str()));
-    let server = server
-        .parse()
-        .map_err(std::io::Error::other)
-        .and_then(|server| Peer::http(&server))
-        .map_err(|error| error.to_string())?;
+    let server = Peer::host_of(url).map_err(|error| error.to_string())?;
     let set: Set = server
         .get(url.path_and_query().map_or("/", |path| path.as_str()))
         .await

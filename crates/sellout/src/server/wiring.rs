@@ -15,7 +15,7 @@ use sellout_runtime::{
     Breaker, CallKey, Controls, Host, Live, Peer, Peers, Roster, Rule, Running, Upstream, UpstreamSettings,
     derive_number, live,
 };
-use sellout_telemetry::{Collectors, Exporters, logs};
+use sellout_telemetry::{Exporters, logs};
 use tokio_util::sync::CancellationToken;
 
 use super::discovery::Discovery;
@@ -74,7 +74,7 @@ impl<'a> Wiring<'a> {
             controls: Arc::default(),
             metrics: Metrics::register(&mut registry),
             registry,
-            exporters: Exporters::new(Collectors { zipkin, otlp })?,
+            exporters: Exporters::new(zipkin, otlp)?,
             followers: vec![Box::new(|update| logs::configure(update.settings.log))],
         })
     }

@@ -19,12 +19,6 @@ use self::lane::Lane;
 pub(crate) use self::lane::spans_dropped;
 use self::zipkin::Zipkin;
 
-/// Full endpoint URLs.
-pub struct Collectors {
-    pub zipkin: Option<Uri>,
-    pub otlp: Option<Uri>,
-}
-
 pub struct Exporters {
     zipkin: Option<CollectorClient>,
     otlp: Option<CollectorClient>,
@@ -32,7 +26,8 @@ pub struct Exporters {
 }
 
 impl Exporters {
-    pub fn new(Collectors { zipkin, otlp }: Collectors) -> Result<Self> {
+    /// Takes the full URLs of the endpoints.
+    pub fn new(zipkin: Option<Uri>, otlp: Option<Uri>) -> Result<Self> {
         let client = |setting, url: Option<Uri>| {
             url.map(|url| CollectorClient::new(setting, url))
                 .transpose()
