@@ -67,7 +67,7 @@ impl FromStr for TraceParent {
 fn lower_hex<const N: usize>(digits: &str) -> Option<[u8; N]> {
     let mut bytes = [0; N];
     hex::decode_to_slice(digits, &mut bytes).ok()?;
-    (!digits.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(bytes)
+    (digits.len() == 2 * N && !digits.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(bytes)
 }
 
 macro_rules! spelled_in_ascii {
@@ -108,6 +108,7 @@ mod tests {
             ("a1-01", "a1"),
             ("0123456789abcdef", "0000000000000000"),
             ("a1", "é"),
+            ("00-0", "00-0x0"),
         ] {
             assert_eq!(read(GOOD.replace(from, to)), None, "{to}");
         }
