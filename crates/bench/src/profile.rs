@@ -116,8 +116,9 @@ impl Scenario {
         for sale in self.skus().iter().filter(|_| matches!(self.offer, Offer::Sale { .. })) {
             shop.end_sale(sale).await?;
         }
-        shop.settled().await?;
-        shop.empty_stock(&self.skus()).await
+        // Units that unsettled orders give back later would stay, but that is no reason to leave all the rest.
+        let settled = shop.settled().await;
+        shop.empty_stock(&self.skus()).await.and(settled.map(drop))
     }
 
     fn skus(&self) -> Vec<String> {

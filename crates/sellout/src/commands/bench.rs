@@ -58,14 +58,21 @@ async fn measure(args: &Args, url: &Uri, secret: &Secret, signals: &mut Signals)
     let mut scenario = Scenario::of(args.profile, format!("bench-{:06x}", fastrand::u32(..1 << 24)));
     scenario.buyers = args.buyers.map_or(scenario.buyers, NonZeroUsize::get);
     let load = Load { connections: args.connections, rate: args.rate, until: Until::Elapsed(args.duration.0) };
-    let report = tokio::select! {
-        report = send_crowd(url, secret, &scenario, load) => report,
-        () = signals.stop_requested() => Err(anyhow!("interrupted")),
-    };
-    let closed = scenario.close(&connect(url, secret)?).await;
+    let report = unless_stopped(send_crowd(url, secret, &scenario, load), signals).await;
+    if args.url.is_none() {
+        return report;
+    }
+    let closed = unless_stopped(scenario.close(&connect(url, secret)?), signals).await;
     match (report, closed.with_context(|| format!("any items called {} may still be on sale", scenario.name))) {
         (Err(error), Err(unclosed)) => Err(anyhow!("{error:#}; {unclosed}")),
         (report, closed) => closed.and(report),
+    }
+}
+
+async fn unless_stopped<T>(work: impl Future<Output = Result<T>>, signals: &mut Signals) -> Result<T> {
+    tokio::select! {
+        outcome = work => outcome,
+        () = signals.stop_requested() => Err(anyhow!("interrupted")),
     }
 }
 
