@@ -35,6 +35,7 @@ pub(crate) fn run(wanted: Option<&str>, release: bool) -> Result<()> {
             command = without_network(&command)?;
         }
         have_passed &= command.status()?.success();
+        sellout_testbed::unless_interrupted()?;
     }
 
     let mut table = Table::new();

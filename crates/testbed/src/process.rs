@@ -67,7 +67,7 @@ impl Process {
     }
 
     pub fn wait_for_exit(&mut self) -> Result<ExitStatus> {
-        wait_until("the process to end", || self.exit_status()).with_context(|| self.output())
+        poll("the process to end", || self.exit_status()).with_context(|| self.output())
     }
 
     pub fn wait_for_port(&mut self, port: &Port) -> Result<()> {
@@ -97,20 +97,23 @@ impl Drop for Process {
     }
 }
 
-/// Makes the next wait or command fail, so that its caller returns and stops the servers that it has started.
+/// Makes waits and commands fail from now on, so that their callers return and stop the servers that they have started.
 pub fn interrupt() {
     IS_INTERRUPTED.store(true, Ordering::Relaxed);
 }
 
 pub fn unless_interrupted() -> Result<()> {
-    ensure!(!IS_INTERRUPTED.swap(false, Ordering::Relaxed), "interrupted");
+    ensure!(!IS_INTERRUPTED.load(Ordering::Relaxed), "interrupted");
     Ok(())
 }
 
 pub fn wait_until<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    poll(what, || unless_interrupted().and_then(|()| look()))
+}
+
+fn poll<T>(what: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
-        unless_interrupted()?;
         if let Some(found) = look()? {
             return Ok(found);
         }
