@@ -141,7 +141,9 @@ async fn a_consumer_whose_queue_is_deleted_during_a_burst_comes_back() {
 
     tokio::join!(burst, delete);
 
-    assert_eq!(shop.settle().await, json!({"PAID": 640}));
+    let are_all_paid = async || (shop.admin.get("/api/admin/stats").await.ok()["orders"]["PAID"] == 640).then_some(());
+    eventually("the lost orders to be sent again", are_all_paid).await;
+    assert_eq!(shop.wallet(&crowd[0]).await.0, 90 * PRICE);
     shop.close().await;
 }
 

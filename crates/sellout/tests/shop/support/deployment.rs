@@ -164,6 +164,8 @@ impl Deployment {
         let hold = move || {
             let held = db.writer().unwrap().transaction(|tx| {
                 statements.iter().try_for_each(|sql| tx.execute(sql, &[]))?;
+                // They are only sent with the next read.
+                tx.column::<i64>("SELECT COUNT(*) FROM {outbox_leases}", &[])?;
                 locked.send(()).unwrap();
                 released.recv().ok();
                 Ok(())
