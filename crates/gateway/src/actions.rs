@@ -48,9 +48,11 @@ impl Recorder {
             head.method != Method::GET && head.method != Method::HEAD && !path.starts_with("/api/admin/orders/");
         let is_to_an_order =
             path.starts_with("/api/orders/") && (head.method == Method::DELETE || path.ends_with("/extend"));
-        let caller = (is_change && (path.starts_with("/api/admin/") || is_to_an_order))
-            .then(|| head.extensions.get::<Caller>())??;
-        let admin = (!is_to_an_order || caller.is_admin()).then(|| caller.id.clone())?;
+        if !is_change || !(is_to_an_order || path.starts_with("/api/admin/")) {
+            return None;
+        }
+        // A buyer or a payment system may extend a hold too.
+        let admin = head.extensions.get::<Caller>().filter(|caller| !is_to_an_order || caller.is_admin())?.id.clone();
         let start = String::from_utf8_lossy(&body[..body.len().min(DETAIL_BYTES)]).replace('\0', "");
         let detail = Some(start).filter(|start| !start.is_empty() && !path.starts_with("/api/admin/users/"));
         let at = Time::now();
