@@ -32,6 +32,14 @@ impl Redis {
         Ok([master, replica, sentinel])
     }
 
+    /// Whether this sentinel has made `replica` the master. The replica is not asked: its promotion cuts off its clients.
+    pub fn has_promoted(&self, replica: &Self) -> Result<bool> {
+        Ok(self
+            .ask("sentinel get-master-addr-by-name shop")?
+            .lines()
+            .any(|line| line == replica.port.number.to_string()))
+    }
+
     pub fn cluster() -> Result<[Self; 3]> {
         let node = || Self::start_with("cluster-enabled yes\ncluster-port @BUS@", &[]);
         let nodes = [node()?, node()?, node()?];

@@ -123,10 +123,7 @@ async fn a_sale_sells_exactly_its_stock_through_a_failover_a_flush_a_freeze_and_
             match round {
                 0 => {
                     master.process.kill();
-                    eventually("the failover", async || {
-                        replica.ask("role").unwrap().starts_with("master").then_some(())
-                    })
-                    .await;
+                    eventually("the failover", async || sentinel.has_promoted(&replica).unwrap().then_some(())).await;
                     replica.ask("flushall").unwrap();
                     eventually("the new master to be used", async || {
                         losers(&shop, "drop", "sold_out").await;

@@ -19,7 +19,7 @@ async fn fails_over() {
     master.process.kill();
 
     let failover = async |_: &mut Shop| {
-        eventually("the failover", async || replica.ask("role").unwrap().starts_with("master").then_some(())).await;
+        eventually("the failover", async || sentinel.has_promoted(&replica).unwrap().then_some(())).await;
         replica.ask("flushall").unwrap();
         is_used(&replica).await;
     };
