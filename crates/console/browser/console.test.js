@@ -4,10 +4,9 @@ import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
 import { after, before, describe, test } from "node:test";
 
-import { openPage, openShop, until } from "./support.js";
+import { listen, openPage, openShop, until } from "./support.js";
 
 const PASSWORD = "correct horse";
 const HOSTILE = [
@@ -31,6 +30,7 @@ const press = (name, scope = page) => scope.getByRole("button", { name, exact: t
 const sees = (text, scope = page) => scope.getByText(text).first().waitFor();
 const shows = (locator, text) => locator.filter({ hasText: new RegExp(`^${text}$`) }).waitFor();
 const visit = (hash) => page.goto(`${shop.url}/console${hash}`);
+const loseTheAnswer = (route) => route.fetch().then(() => route.abort());
 const menu = (name) => page.getByRole("navigation", { name: "Console" }).getByRole("link", { name }).click();
 
 /** Types into the fields that have these labels. */
@@ -56,13 +56,6 @@ async function buy(buyer, sale, sku) {
     body: JSON.stringify({ lines: [{ sku, quantity: 1 }] }),
   });
   return answer.json();
-}
-
-/** A loopback server of the test's own. */
-async function listen(handler) {
-  const server = createServer(handler).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  return { server, url: `http://127.0.0.1:${server.address().port}` };
 }
 
 describe("a whole sale", () => {
@@ -143,10 +136,12 @@ describe("a whole sale", () => {
       return dragged;
     }, credits);
     await card("Import credits").getByText("drop it here").dispatchEvent("drop", { dataTransfer });
+    await page.route(({ pathname, search }) => pathname.endsWith("/credits") && !search, loseTheAnswer, { times: 1 });
     await press("Apply the file");
-    await sees("Imported 30 credits");
+    await press("Try again");
+    await sees("They were credited since the preview");
+    assert.equal(await page.getByRole("button", { name: "Preview crediting it again" }).count(), 0);
     await chooseFile(credits);
-    await sees("already imported");
     await press("Preview crediting it again");
     await press("Credit them again");
     await sees("Imported 30 credits");
@@ -176,7 +171,6 @@ describe("a whole sale", () => {
     await press("Look up");
     await press("Change balance");
     await fill({ "Amount (USD)": "19.99" });
-    const loseTheAnswer = (route) => route.fetch().then(() => route.abort());
     await page.route("**/api/admin/credits", loseTheAnswer, { times: 1 });
     await press("Change balance", dialog());
     await sees("did not answer", dialog());
@@ -237,10 +231,13 @@ describe("a whole sale", () => {
 
     await page.keyboard.press("Enter");
     await sees("Nobody can order until you resume");
+    await page.locator("button[aria-busy]").waitFor({ state: "detached" });
     assert.equal((await buy("ann", "drop", "shoe")).code, "sale_not_open");
     await page.keyboard.press("Enter");
     await sees("The sale is resumed");
-    assert.equal((await buy("ann", "drop", "shoe")).status, "STOCK_CONFIRMED");
+    const { id, status } = await buy("ann", "drop", "shoe");
+    assert.equal(status, "STOCK_CONFIRMED");
+    assert.equal((await shop.admin("GET", `/api/orders/${id}?wait=20s`)).status, "CANCELLED");
   });
 
   test("an order is found, traced and refunded", async () => {
@@ -384,7 +381,7 @@ describe("a whole sale", () => {
       const encoded = encodeURIComponent(name);
       await shop.admin("PUT", `/api/admin/items/${encoded}`, { name, price: 100 });
       await shop.admin("POST", "/api/admin/stock", { adjustments: [{ sku: name, delta: 5 }] });
-      await shop.admin("PUT", `/api/admin/sales/${encoded}`, { items: [{ sku: name, price: 0, quantity: 2 }] });
+      await shop.putSale(name, { items: [{ sku: name, price: 0, quantity: 2 }] });
       await shop.admin("PUT", `/api/admin/users/${encoded}`, { password: PASSWORD });
       const { id } = await buy(name, name, name);
       for (const to of [`sales/${encoded}`, `items/${encoded}`, `buyers/${encoded}`, `orders/${id}`]) {

@@ -1,11 +1,9 @@
 // The buyer's page, in real Chromium against the real server.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { after, afterEach, before, test } from "node:test";
 
-import { openPage, openShop, until } from "./support.js";
+import { listen, openPage, openShop, until } from "./support.js";
 
 const PHONE = { viewport: { width: 320, height: 640 } };
 const ORDERING = "**/api/sales/*/orders";
@@ -53,7 +51,7 @@ async function putSale(id, { items = [{}], ...terms } = {}) {
   }
   const put = ({ price, ...changes } = {}) => {
     const offered = full.map((item) => ({ sku: item.sku, price: price ?? item.price, quantity: item.quantity }));
-    return shop.admin("PUT", adminPath(id), { items: offered, ...terms, ...changes });
+    return shop.putSale(id, { items: offered, ...terms, ...changes });
   };
   await put();
   sales.push(id);
@@ -84,9 +82,10 @@ async function rival(buyer, method, sale, route) {
   assert.ok(response.ok, await response.text());
 }
 
+const isSale = (url) => /^\/api\/sales(\/[^/]+)?$/.test(url.pathname);
+
 /** Keeps the page from hearing of changes to sales, until the function that it gives is called. */
 async function freezeSales(page) {
-  const isSale = (url) => /^\/api\/sales(\/[^/]+)?$/.test(url.pathname);
   await page.route(isSale, (route) => route.abort());
   return () => page.unroute(isSale).then(() => lookAgain(page));
 }
@@ -121,6 +120,26 @@ test("the countdown follows the server's clock, and the button waits for the sta
   assert.equal((await ordersOf("ann")).length, 1);
 });
 
+test("a refusal in a sale's first moment stays once the page hears that the sale is open", async () => {
+  await putSale("rush", { items: [{ quantity: 1 }] });
+  const page = await newPage();
+  await page.route(isSale, async (route) => {
+    const response = await route.fetch();
+    await route.fulfill({ response, body: (await response.text()).replaceAll('"open"', '"scheduled"') });
+  });
+  await visit("late", page);
+  const thaw = await freezeSales(page);
+  await credit("early");
+  await rival("early", "POST", "rush", "orders");
+  await until("the charge", async () => (await ordersOf("early"))[0].status === "PAID");
+
+  await buyButton(page).click();
+  await sees(page, "Others got there first");
+  await thaw();
+  await button(page, "Sold out").waitFor();
+  assert.ok(await page.getByRole("main").getByText("Others got there first").isVisible());
+});
+
 test("a double click makes one order, and a later click another", async () => {
   await putSale("twice", { per_buyer: 3 });
   const page = await visit("bob");
@@ -142,11 +161,12 @@ test("a 429, a 503, a lost answer and a reload all use one key", async () => {
   const mishaps = [
     (route) => route.fulfill({ status: 429, json: { code: "rate_limited" } }),
     (route) => route.fulfill({ status: 503, body: "a proxy's page" }),
-    (route) => route.fetch().then(() => route.abort()),
+    (route) => isBusySeen.then(() => route.fetch()).then(() => route.abort()),
   ];
+  const isBusySeen = sees(page, "The shop is very busy");
   await page.route(ORDERING, (route) => (mishaps.shift() ?? (() => route.abort()))(route));
   await buyButton(page).click();
-  await sees(page, "The shop is very busy");
+  await isBusySeen;
   await sees(page, "The connection dropped");
   assert.ok(await button(page, "Placing your order…").isDisabled());
 
@@ -364,10 +384,9 @@ test("a page on another origin cannot order for a buyer who is signed in", async
   // As text/plain, this form's one field makes a valid cart.
   const form = `<form method="post" enctype="text/plain" action="${target}">
     <input name='${body.slice(0, -1)},"metadata":{"pad":"' value='"}}'><button>Win</button></form>`;
-  const site = createServer((_, response) => response.setHeader("Content-Type", "text/html").end(form));
-  await once(site.listen(0, "127.0.0.1"), "listening");
-  t.after(() => site.close().closeAllConnections());
-  const elsewhere = `http://127.0.0.1:${site.address().port}`;
+  const serveForm = (_, answer) => answer.setHeader("Content-Type", "text/html").end(form);
+  const { server, url: elsewhere } = await listen(serveForm);
+  t.after(() => server.close().closeAllConnections());
 
   const page = await visit("ivy", await newPage({ otherOrigins: [elsewhere] }));
   await buyButton(page).waitFor();

@@ -6,7 +6,7 @@ import { createHmac, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
-import { createServer } from "node:net";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -48,11 +48,11 @@ export async function openShop(env = {}) {
   assert.ok(process.env.SELLOUT_BINARY, "set SELLOUT_BINARY to the path of a built sellout");
   const binary = resolve(process.env.SELLOUT_BINARY);
   const folder = await mkdtemp(join(tmpdir(), "sellout-pages-"));
-  const [listen, internal] = await freeAddresses(2);
-  const url = `http://${listen}`;
+  const [front, internal] = await freeAddresses(2);
+  const url = `http://${front}`;
   const settings = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SELLOUT_"))),
-    SELLOUT_LISTEN: listen,
+    SELLOUT_LISTEN: front,
     SELLOUT_INTERNAL_LISTEN: internal,
     SELLOUT_AUTH__SECRET: randomUUID(),
     ...env,
@@ -83,6 +83,13 @@ export async function openShop(env = {}) {
     return text ? JSON.parse(text) : null;
   };
 
+  /** Puts a sale, and waits until the stock service has answered. */
+  const putSale = async (id, terms) => {
+    const path = `sales/${encodeURIComponent(id)}`;
+    await admin("PUT", `/api/admin/${path}`, terms);
+    await until("the sale's units", async () => (await admin("GET", `/api/${path}`)).state !== "preparing");
+  };
+
   /** Starts it again after `stop`, with the same data and ports. */
   const start = async () => {
     let log = "";
@@ -107,7 +114,14 @@ export async function openShop(env = {}) {
   };
 
   await start();
-  return { url, token, admin, stop, start, close };
+  return { url, token, admin, putSale, stop, start, close };
+}
+
+/** A loopback server of the test's own. */
+export async function listen(handler) {
+  const server = createServer(handler).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return { server, url: `http://127.0.0.1:${server.address().port}` };
 }
 
 /**
@@ -115,11 +129,9 @@ export async function openShop(env = {}) {
  * @returns {Promise<string[]>}
  */
 async function freeAddresses(count) {
-  const holders = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-  await Promise.all(holders.map((holder) => once(holder, "listening")));
-  const addresses = holders.map((holder) => `127.0.0.1:${holder.address().port}`);
-  await Promise.all(holders.map((holder) => once(holder.close(), "close")));
-  return addresses;
+  const holders = await Promise.all(Array.from({ length: count }, () => listen()));
+  await Promise.all(holders.map(({ server }) => once(server.close(), "close")));
+  return holders.map(({ url }) => new URL(url).host);
 }
 
 /** Pages that are open at the same time share one Chromium. */

@@ -1,4 +1,4 @@
-import { call } from "../shared/api.js";
+import { call, claimsOf } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { Mistake, admin } from "./server.js";
 import { field, form } from "./ui/form.js";
@@ -55,6 +55,6 @@ export function loginPage(message, enter) {
 function parseToken(text) {
   // A terminal may have wrapped it.
   const token = text.replace(/^\s*Bearer\s/i, "").replace(/\s/g, "");
-  if (!/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) throw new Mistake("That is not a whole token. One starts with “eyJ”.");
+  if (!claimsOf(token)) throw new Mistake("That is not a whole token. One starts with “eyJ”.");
   return token;
 }

@@ -1,6 +1,6 @@
 // The signed-in admin's line to the server.
 
-import { Refusal, call, session } from "../shared/api.js";
+import { Refusal, call, refusalOf, session } from "../shared/api.js";
 
 /** @import { Shop } from "./types.js" */
 
@@ -16,6 +16,9 @@ export const tokenWatch = new EventTarget();
 
 /** Something that the operator has to put right, in words meant for them. */
 export class Mistake extends Error {}
+
+/** A form that hung would have to be opened again, and would then have a new key. */
+const KEYED_WRITE_PATIENCE_MS = 15_000;
 
 let clockOffset = 0;
 
@@ -38,8 +41,9 @@ export function serverNow() {
  */
 export async function ask(method, path, options) {
   const token = admin.token;
+  const signal = options?.key ? AbortSignal.timeout(KEYED_WRITE_PATIENCE_MS) : undefined;
   try {
-    return await call(method, path, { ...options, token });
+    return await call(method, path, { signal, ...options, token });
   } catch (error) {
     if (error instanceof Refusal && token === admin.token) noticeStatus(error.status);
     throw error;
@@ -67,7 +71,7 @@ export async function find(path) {
  */
 export function refusalIn(status, problem) {
   noticeStatus(status);
-  return new Mistake(problem?.detail ?? `the server answered with status ${status}`);
+  return refusalOf(status, problem);
 }
 
 /** @param {number} status */
@@ -104,7 +108,6 @@ export function withQuery(base, values) {
  * @returns {string} a sentence for the operator
  */
 export function explain(error) {
-  if (error instanceof Refusal && error.code === "unreachable") return "The server did not answer.";
   // Anything else is a fault in the console, which must not pass for the server's word.
   if (!(error instanceof Refusal || error instanceof Mistake)) reportError(error);
   return sentence(error instanceof Error ? error.message : String(error));

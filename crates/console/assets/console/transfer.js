@@ -1,5 +1,6 @@
 // Files on their way up and down, with progress.
 
+import { unreachable } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { Mistake, admin, refusalIn } from "./server.js";
 
@@ -19,7 +20,7 @@ export function upload(url, bytes, key, onProgress) {
     request.setRequestHeader("Authorization", `Bearer ${admin.token}`);
     request.setRequestHeader("Idempotency-Key", key);
     request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
-    request.onerror = () => reject(new Mistake("The server did not answer."));
+    request.onerror = () => reject(unreachable());
     request.onload = () => {
       const { status, response } = request;
       if (status === 200 && response) resolve(response);
@@ -38,7 +39,7 @@ export function upload(url, bytes, key, onProgress) {
  */
 export async function download(url, signal, onProgress) {
   const answer = await fetch(url, { signal, headers: { Authorization: `Bearer ${admin.token}` } })
-    .catch(() => Promise.reject(new Mistake("The server did not answer.")));
+    .catch(() => Promise.reject(unreachable()));
   if (!answer.ok || !answer.body) throw refusalIn(answer.status, await answer.json().catch(() => null));
   const reader = answer.body.getReader();
   const chunks = [];

@@ -47,7 +47,7 @@ export type Timeline = {
   order: Order;
   trace_id: string | null;
   steps: { at: string; service: string; step: string; by: string | null }[];
-  waiting: { from: string; to: string; place: string; detail: string }[];
+  waiting: { to: string; place: string; detail: string }[];
   unreachable: string[];
 };
 
@@ -61,11 +61,11 @@ export type Health = {
   roles: Record<string, RoleHealth>;
   waiting: { receiver: string; count: number; since: string | null }[];
 };
-export type Setting = { value: string | number; source: string; live: boolean };
+export type Setting = { value: string | number; source: string };
 export type InForce = {
   settings: Record<string, Setting | undefined>;
   problems: string[];
-  rules: Record<string, { per_second: number; hits: number } | undefined>;
+  rules: Record<string, { hits: number } | undefined>;
   breakers: Record<string, "closed" | "open" | "untried">;
 };
 export type DeadLetter = { id: string; service: string; type: string; cause: string; body: string; parked_at: string };

@@ -17,7 +17,7 @@ export class Refusal extends Error {
 
 /**
  * @typedef {object} CallOptions
- * @property {unknown} [body] Sent as JSON, unless it is a file.
+ * @property {unknown} [body] Sent as JSON.
  * @property {string | null} [key] The Idempotency-Key.
  * @property {string | null} [token]
  * @property {AbortSignal} [signal] An abort is thrown as it is, but a timeout counts as `unreachable`.
@@ -34,26 +34,33 @@ export async function call(method, path, { body, key, token, signal } = {}) {
   const headers = new Headers();
   if (token) headers.set("Authorization", `Bearer ${token}`);
   if (key) headers.set("Idempotency-Key", key);
-  const isJson = body !== undefined && !(body instanceof Blob);
-  if (isJson) headers.set("Content-Type", "application/json");
-  const payload = isJson ? JSON.stringify(body) : body;
+  if (body !== undefined) headers.set("Content-Type", "application/json");
 
   let response;
   try {
-    response = await fetch(path, { method, headers, body: payload, signal, cache: "no-store" });
+    response = await fetch(path, { method, headers, body: JSON.stringify(body), signal, cache: "no-store" });
     if (response.ok) return response.status === 204 ? null : await response.json();
   } catch (error) {
     if (signal?.aborted && signal.reason?.name !== "TimeoutError") throw error;
-    throw new Refusal(0, "unreachable", "the server did not answer");
+    throw unreachable();
   }
-  // A proxy's error page is no problem document.
-  const problem = await response.json().catch(() => null);
-  throw new Refusal(
-    response.status,
-    problem?.code ?? (response.status === 429 ? "rate_limited" : "unavailable"),
-    problem?.detail ?? `the answer was HTTP ${response.status}`,
-    Number(response.headers.get("Retry-After")) || null,
-  );
+  throw refusalOf(response.status, await response.json().catch(() => null), response.headers.get("Retry-After"));
+}
+
+/** @returns {Refusal} */
+export function unreachable() {
+  return new Refusal(0, "unreachable", "the server did not answer");
+}
+
+/**
+ * @param {number} status
+ * @param {{code?: string, detail?: string} | null} problem Null for a proxy's error page.
+ * @param {string | null} [retryAfter]
+ * @returns {Refusal}
+ */
+export function refusalOf(status, problem, retryAfter) {
+  const code = problem?.code ?? (status === 429 ? "rate_limited" : "unavailable");
+  return new Refusal(status, code, problem?.detail ?? `the answer was HTTP ${status}`, Number(retryAfter) || null);
 }
 
 /**
@@ -121,7 +128,7 @@ function withStorage(use) {
  * @param {string} token
  * @returns {Claims | null} Null for what is no JWT.
  */
-function claimsOf(token) {
+export function claimsOf(token) {
   if (!/^[\w-]+\.[\w-]+\.[\w-]+$/.test(token)) return null;
   try {
     const binary = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));

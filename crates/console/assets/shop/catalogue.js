@@ -4,7 +4,7 @@ import { call } from "../shared/api.js";
 import { setClock, timeUntil } from "./clock.js";
 import { asRefusal, jittered, PATIENCE_MS, Poll, sleep } from "./poll.js";
 
-/** @import { Sale, SaleState, Shop } from "./types.js" */
+/** @import { Sale, SaleItem, SaleState, Shop } from "./types.js" */
 
 const COUNTS_EVERY_MS = 3000;
 const LIST_EVERY_MS = 20_000;
@@ -38,7 +38,15 @@ export function isLive(sale) {
  * @returns {boolean}
  */
 export function isSoldOut(sale) {
-  return sale.items.every((item) => item.remaining + item.held === 0);
+  return sale.items.every(isGone);
+}
+
+/**
+ * @param {SaleItem} item
+ * @returns {boolean}
+ */
+export function isGone(item) {
+  return item.remaining + item.held === 0;
 }
 
 /**
@@ -110,15 +118,21 @@ export class Catalogue {
   /** @returns {Promise<number>} */
   async #look() {
     this.shop ??= await read("/api/shop");
-    const live = [...this.sales.values()].filter(isLive);
-    if (live.length === 0 || live.length > MOST_BY_NAME || performance.now() - this.#listedAt > LIST_EVERY_MS) {
-      await this.#list();
+    const few = this.#fewLiveSales();
+    if (few && performance.now() - this.#listedAt <= LIST_EVERY_MS) {
+      for (const { id } of few) this.sales.set(id, await read(salePath(id)));
     } else {
-      for (const { id } of live) this.sales.set(id, await read(salePath(id)));
+      await this.#list();
     }
     if (!this.isLoaded) await this.#awaitFirstNames();
     this.isLoaded = true;
-    return jittered(COUNTS_EVERY_MS * (live.length === 0 || live.length > MOST_BY_NAME ? 2 : 1));
+    return jittered(COUNTS_EVERY_MS * (this.#fewLiveSales() ? 1 : 2));
+  }
+
+  /** @returns {Sale[] | null} Null if there are none, or too many to ask for by name. */
+  #fewLiveSales() {
+    const live = [...this.sales.values()].filter(isLive);
+    return live.length > 0 && live.length <= MOST_BY_NAME ? live : null;
   }
 
   async #list() {

@@ -19,10 +19,18 @@ const REMEMBER_MS = 7 * 24 * 3_600_000;
 
 /**
  * @param {Buyer} buyer
+ * @returns {string}
+ */
+function storedAs(buyer) {
+  return `sellout.purchases.${buyer.name}`;
+}
+
+/**
+ * @param {Buyer} buyer
  * @returns {Purchase[]} At most one for each sale.
  */
 function stored(buyer) {
-  const purchases = load(`sellout.purchases.${buyer.name}`);
+  const purchases = load(storedAs(buyer));
   return Array.isArray(purchases) ? purchases.filter((each) => serverNow() - each?.clickedAt < REMEMBER_MS) : [];
 }
 
@@ -34,7 +42,7 @@ function stored(buyer) {
 function replace(buyer, { key }, replacement) {
   // By key, so that a tab which lags behind cannot undo a newer purchase.
   const purchases = stored(buyer).flatMap((each) => (each.key === key ? (replacement ?? []) : each));
-  save(`sellout.purchases.${buyer.name}`, purchases);
+  save(storedAs(buyer), purchases);
 }
 
 /**
@@ -55,7 +63,7 @@ export function begin(buyer, sale, cart) {
   const purchases = stored(buyer);
   const key = purchases.find((each) => each.sale === sale)?.key ?? newKey();
   const purchase = { sale, key, cart, clickedAt: serverNow(), isAnswered: false };
-  save(`sellout.purchases.${buyer.name}`, [...purchases.filter((each) => each.sale !== sale), purchase]);
+  save(storedAs(buyer), [...purchases.filter((each) => each.sale !== sale), purchase]);
   return purchase;
 }
 

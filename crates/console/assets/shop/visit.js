@@ -56,7 +56,8 @@ export class Visit {
       this.#queue = this.action = this.setback = this.refusal = null;
       this.isInvolved = false;
     }
-    if (sale.state !== this.sale.state && sale.state === "open") this.refusal = null;
+    const hasOpened = sale.state === "open" && this.sale.state !== "open";
+    if (hasOpened && this.refusal?.code === "sale_not_open") this.refusal = null;
     this.sale = sale;
     this.buyer = buyer;
     if (buyer && sale.queue && isLive(sale)) {

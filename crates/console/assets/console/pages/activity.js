@@ -27,6 +27,7 @@ const PHRASES = {
   "POST credits": (_, body) => creditPhrase(body?.credits),
   "PUT users/*": (id) => ["Set the password and roles of ", name(id)],
   "DELETE orders/*": (id) => ["Cancelled or refunded ", link("orders", id)],
+  "POST orders/*/extend": (id) => ["Extended the time to pay for ", link("orders", id)],
   "POST refunds-due/*/done": (id) => ["Marked the refund of ", name(id), " as done"],
   "POST dead-letters/*/replay": (id) => ["Replayed the dead letter ", name(id)],
   "DELETE dead-letters/*": (id) => ["Discarded the dead letter ", name(id)],
@@ -65,7 +66,7 @@ export function activityPage({ signal }) {
  * @returns {Child}
  */
 function describe({ method, path, detail }) {
-  const [section, id, ...rest] = path.replace(/^\/api\/(admin\/)?|\?.*$/g, "").split("/");
+  const [section, id, ...rest] = path.replace(/^\/api\/(admin\/)?/, "").split("/");
   const phrase = PHRASES[`${method} ${[section, ...(id ? ["*"] : []), ...rest].join("/")}`];
   return [
     phrase ? phrase(decoded(id ?? ""), parsed(detail)) : name(`${method} ${path}`),

@@ -7,7 +7,7 @@ import { openDialog } from "../ui/dialog.js";
 import { moneyField } from "../ui/fields.js";
 import { choice, field, form } from "../ui/form.js";
 import { live, pagedList } from "../ui/live.js";
-import { card, empty, heading, name, notice, tiles } from "../ui/parts.js";
+import { card, empty, heading, name, notice, tiles, titleRow } from "../ui/parts.js";
 import { ordersTable } from "./orders.js";
 
 /** @import { Child, Order, Visit, Wallet } from "../types.js" */
@@ -53,8 +53,7 @@ function profile(buyer, signal) {
     render: (/** @type {Order[]} */ orders) => ordersTable(orders, ["Buyer"]),
   });
   return [
-    h("div", { class: "heading" },
-      h("div", {}, h("h2", { class: "large" }, name(buyer))),
+    titleRow(h("h2", { class: "large" }, name(buyer)), null,
       button("Change balance", () => openCreditForm(buyer, wallet.refresh))),
     buyer !== buyer.trim() && notice("warn", "This name starts or ends with a space, which makes it another buyer."),
     wallet.node,

@@ -89,7 +89,7 @@ export function importCard(kind) {
       onProgress(0);
       /** @type {ImportReport} */
       const report = await upload(withQuery(`/api/admin/imports/${kind}`, query), file.bytes, file.key, onProgress);
-      show(reportView(report, nextStep(file, report)));
+      show(reportView(report, nextStep(file, report, isPreview)));
       if (report.outcome === "applied") chosen = null;
       if (!outcome.isConnected && !isPreview) toast(report.summary, report.outcome === "refused" ? "bad" : "good");
     } catch (error) {
@@ -104,14 +104,16 @@ export function importCard(kind) {
   /**
    * @param {Chosen} file
    * @param {ImportReport} report
+   * @param {boolean} isPreview
    * @returns {Child}
    */
-  function nextStep(file, { outcome }) {
+  function nextStep(file, { outcome }, isPreview) {
     if (outcome === "previewed") {
       return button(file.again ? "Credit them again" : "Apply the file", () => send(file, false), "primary");
     }
-    return outcome === "already_imported" && !file.again &&
-      button("Preview crediting it again", () => send(Object.assign(file, { again: true }), true));
+    if (outcome !== "already_imported") return null;
+    if (!isPreview) return notice("good", "They were credited since the preview, as when a try’s answer is lost.");
+    return button("Preview crediting it again", () => send(Object.assign(file, { again: true }), true));
   }
 
   outcome.tabIndex = -1;

@@ -19,6 +19,7 @@ import { statusBadge } from "./orders.js";
 const STEPS = {
   "order created": "Order placed",
   "order stock_confirmed": "Units secured",
+  "order hold_extended": "Time to pay extended",
   "order paid": "Paid",
   "order cancelled": "Cancelled",
   "order refunded": "Refunded",

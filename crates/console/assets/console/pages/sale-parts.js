@@ -30,6 +30,15 @@ export function stateBadge(sale) {
 }
 
 /**
+ * @param {Sale["state"]} state
+ * @param {number} remaining
+ * @returns {string} a rejected sale has nothing to sell, whatever it asked for
+ */
+export function unitsLeft(state, remaining) {
+  return count(state === "rejected" ? 0 : remaining);
+}
+
+/**
  * @param {Sale} sale
  * @returns {Units} over all its items
  */

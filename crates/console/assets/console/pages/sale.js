@@ -13,7 +13,7 @@ import { patch } from "../ui/patch.js";
 import { table } from "../ui/table.js";
 import { ordersTable } from "./orders.js";
 import { saleControls } from "./sale-controls.js";
-import { meter, schedule, stateBadge, unitsOf } from "./sale-parts.js";
+import { meter, schedule, stateBadge, unitsLeft, unitsOf } from "./sale-parts.js";
 
 /** @import { Child, Order, Page, Sale, Sample, Visit } from "../types.js" */
 
@@ -68,7 +68,7 @@ function summary(sale, controls) {
       {
         label: "Left",
         swatch: "left",
-        value: count(sale.state === "rejected" ? 0 : remaining),
+        value: unitsLeft(sale.state, remaining),
         note: sale.state === "ended" ? `${count(released)} went back to stock` : `of ${plural(quantity, "unit")}`,
       },
       { label: "Held", swatch: "held", value: count(held), note: "not yet paid for" },
@@ -129,7 +129,7 @@ function itemsCard({ items, state }) {
     { label: "Units", kind: "number", cell: (item) => count(item.quantity) },
     state === "ended"
       ? { label: "Back in stock", kind: "number", cell: (item) => count(item.released) }
-      : { label: "Left", kind: "number", cell: (item) => count(state === "rejected" ? 0 : item.remaining) },
+      : { label: "Left", kind: "number", cell: (item) => unitsLeft(state, item.remaining) },
     { label: "Held", kind: "number", cell: (item) => count(item.held) },
     { label: "Sold", kind: "number", cell: (item) => count(item.sold) },
   ], (item) => item.sku));

@@ -6,7 +6,7 @@ import { live, pagedList } from "../ui/live.js";
 import { heading, tiles, twoLines } from "../ui/parts.js";
 import { table } from "../ui/table.js";
 import { openSaleForm } from "./sale-form.js";
-import { crowdButton, meter, schedule, stateBadge, unitsOf } from "./sale-parts.js";
+import { crowdButton, meter, schedule, stateBadge, unitsLeft, unitsOf } from "./sale-parts.js";
 
 /** @import { Child, Sale, Stats, Visit } from "../types.js" */
 
@@ -56,7 +56,7 @@ function salesTable(sales) {
     { label: "State", cell: stateBadge },
     { label: "When", kind: "time", cell: schedule },
     { label: "Progress", kind: "meter", cell: (sale) => meter(unitsOf(sale)) },
-    { label: "Left", kind: "number", cell: (sale) => count(sale.state === "rejected" ? 0 : unitsOf(sale).remaining) },
+    { label: "Left", kind: "number", cell: (sale) => unitsLeft(sale.state, unitsOf(sale).remaining) },
     { label: "Held", kind: "number", cell: (sale) => count(unitsOf(sale).held) },
     { label: "Sold", kind: "number", cell: (sale) => count(unitsOf(sale).sold) },
   ], (sale) => sale.id);

@@ -25,8 +25,18 @@ export function name(text) {
  * @returns {HTMLElement}
  */
 export function heading(title, about, buttons) {
+  return titleRow(h("h1", {}, title), about, buttons);
+}
+
+/**
+ * @param {HTMLElement} title
+ * @param {Child} about
+ * @param {Child} buttons
+ * @returns {HTMLElement}
+ */
+export function titleRow(title, about, buttons) {
   return h("div", { class: "heading" },
-    h("div", {}, h("h1", {}, title), about && h("p", { class: "muted" }, about)),
+    h("div", {}, title, about && h("p", { class: "muted" }, about)),
     h("div", { class: "buttons" }, buttons));
 }
 
@@ -37,9 +47,7 @@ export function heading(title, about, buttons) {
  */
 export function card({ title, about, buttons }, ...children) {
   return h("section", { class: "card stack", "aria-label": title, "data-key": title },
-    h("div", { class: "heading" },
-      h("div", {}, h("h2", {}, title), about && h("p", { class: "muted" }, about)),
-      buttons && h("div", { class: "buttons" }, buttons)),
+    titleRow(h("h2", {}, title), about, buttons),
     children);
 }
 

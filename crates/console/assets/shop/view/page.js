@@ -20,7 +20,7 @@ const PAST_SALES_SHOWN = 10;
 export function drawPage(catalogue, login, visits) {
   const page = h(
     "div",
-    { id: "page" },
+    {},
     masthead(),
     h("div", { class: "banner", role: "status" }, catalogue.isOutOfTouch && words.outOfTouch),
     h("div", { class: "columns" }, sales(catalogue, visits), accountPanel(login, catalogue)),

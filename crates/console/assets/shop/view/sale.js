@@ -1,5 +1,5 @@
 import { h } from "../../shared/dom.js";
-import { isLive, isSoldOut, stateOf } from "../catalogue.js";
+import { isGone, isLive, isSoldOut, stateOf } from "../catalogue.js";
 import { words } from "../language.js";
 import { askToSignIn } from "./account.js";
 import { announceChange } from "./announce.js";
@@ -82,20 +82,19 @@ function nextStep(visit, catalogue) {
   const { sale, item, place, cart } = visit;
   const [state, say] = [stateOf(sale), words.button];
   const buy = { label: say.buy(money(cart.expected_total, catalogue)), run: () => visit.buy() };
-  const isGone = item.remaining + item.held === 0;
 
   if (visit.action) return { label: say[visit.action] };
   if (visit.pendingOrder) return { label: visit.pendingOrder.pay_by ? say.unpaid : say.buying };
   if (!isLive(sale)) return { label: words.states.ended };
   if (place?.state === "admitted") return state === "paused" ? { label: words.states.paused } : buy;
   if (visit.allowance <= 0) return { label: say.limitReached };
-  if (isGone && !sale.queue) return { label: words.states.soldOut };
+  if (isGone(item) && !sale.queue) return { label: words.states.soldOut };
   if (!visit.buyer) return { label: say.signIn, run: askToSignIn };
   if (place?.state === "waiting") {
     const isSame = place.lines[0].sku === item.sku && place.lines[0].quantity === visit.quantity;
     return isSame ? { label: say.waiting } : { label: say.change, run: () => visit.join() };
   }
-  if (sale.queue) return { label: isGone ? say.joinWaitlist : say.join, run: () => visit.join() };
+  if (sale.queue) return { label: isGone(item) ? say.joinWaitlist : say.join, run: () => visit.join() };
   if (state === "scheduled") return { label: say.notStarted };
   return state === "paused" ? { label: words.states.paused } : buy;
 }
