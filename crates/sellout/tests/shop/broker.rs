@@ -84,11 +84,15 @@ async fn what_the_broker_loses_is_sent_again_or_repaired() {
     shop.item("a", 10).await;
 
     // Nobody hears an event: it comes back, and its publisher declares the bindings again.
+    // Account is frozen meanwhile. If it restored its own binding first, the broker would return nothing.
+    shop.deployment.node(Service::Account).process.signal(Signal::STOP);
     for queue in ["sellout.stock", "sellout.account"] {
         outsider.unbind(queue, "order.created").await;
     }
-    assert_eq!(shop.fate(&shop.order("ann", &[("a", 1)]).await.id()).await, "PAID");
-
+    let unheard = shop.order("ann", &[("a", 1)]).await.id();
+    eventually("the deduction", async || (shop.available("a").await == 9).then_some(())).await;
+    shop.deployment.node(Service::Account).process.signal(Signal::CONT);
+    assert_eq!(shop.fate(&unheard).await, "PAID");
     assert!(!shop.deployment.node(Service::Order).process.output().contains("stuck"), "the return went unnoticed");
 
     // A queue is deleted with an order and a new sale in it: both are stuck, and are sent again unaided.
@@ -104,8 +108,8 @@ async fn what_the_broker_loses_is_sent_again_or_repaired() {
         .await;
 
     // Only the points binding goes, and another queue hides that from the publisher. No order is stuck.
-    outsider.bind_own_queue("outsider", "order.paid").await;
     eventually("the points", async || (shop.wallet("ann").await.1 == 2 * 19).then_some(())).await;
+    outsider.bind_own_queue("outsider", "order.paid").await;
     shop.deployment.node(Service::Points).process.signal(Signal::STOP);
     outsider.unbind("sellout.points", "order.paid").await;
     let pointless = shop.order("ann", &[("a", 1)]).await.id();

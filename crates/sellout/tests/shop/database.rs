@@ -94,7 +94,7 @@ async fn a_commit_that_lands_late_and_unheard_is_delivered_and_found_by_its_repe
     // One of these goes to the other instance. It commits first, unless the two happen to share a row of counts.
     let newer = together([(); 2].map(|()| shop.order("ann", &[("a", 1)])));
     let (newer, ()) = tokio::join!(newer, async {
-        tokio::time::sleep(Duration::from_millis(500)).await;
+        tokio::time::sleep(Duration::from_millis(100)).await;
         cable.mend();
     });
 

@@ -110,7 +110,9 @@ async fn more_load_than_the_queue_holds_gets_503_and_stores_nothing() {
 
     // The blockade is lifted by the first refusal, which therefore came without waiting for the database.
     let blockade = RefCell::new(Some(shop.deployment.block(Service::Order)));
-    let answers = together(crowd.iter().map(async |buyer| {
+    let answers = together(crowd.iter().zip(0..).map(async |(buyer, place)| {
+        // Spread out, so that some refusal shares no bundle with an order that waits.
+        tokio::time::sleep(std::time::Duration::from_millis(2 * place)).await;
         let answer = shop.buy_once(buyer).await;
         drop(blockade.take());
         answer

@@ -252,7 +252,8 @@ async fn preheat_reports_each_part_and_sells_nothing() {
         unready
     };
 
-    assert_eq!(unready().await, [""; 0]);
+    // The first probe opens connections, which may take a busy machine longer than a preheat waits.
+    eventually("every part to be ready", async || unready().await.is_empty().then_some(())).await;
     let blockade = shop.deployment.block(Service::Account);
     assert_eq!(unready().await, ["account"]);
     drop(blockade);

@@ -42,11 +42,12 @@ async fn account_then_points_is_down() {
     let expected = "They catch up, and each order is charged and awarded once";
     let mut drill = Drill::begin("Account, then points, is down", expected, servers.split_shop(1, &[]).await).await;
 
+    drill.shop.credit(&["bob"], PRICE).await;
     drill.shop.deployment.kill(Service::Account);
-    drill.traffic.flows().await;
-    let paid = drill.figure("/orders/PAID").await;
-    drill.traffic.brings(100).await;
-    assert_eq!(drill.figure("/orders/PAID").await, paid, "a charge was assumed");
+    let uncharged = drill.shop.buy("bob").await.id();
+    drill.traffic.brings(140).await;
+    let order = drill.shop.admin.get(&format!("/api/orders/{uncharged}")).await.ok();
+    assert_eq!(order["status"], "STOCK_CONFIRMED", "a charge was assumed");
     for _ in 0..20 {
         assert_eq!(
             drill.shop.buyer("ann").get("/api/me").await.ok(),
@@ -58,6 +59,7 @@ async fn account_then_points_is_down() {
     drill.shop.admin.post("/api/admin/credits", credits).await.is(503, "unavailable", "account");
     drill.saw(format!("{} orders waited for their charge", drill.figure("/orders/STOCK_CONFIRMED").await.unwrap()));
     drill.recover(async |shop| shop.deployment.restart(Service::Account).await).await;
+    assert_eq!(drill.shop.fate(&uncharged).await, "PAID");
 
     drill.shop.deployment.kill(Service::Points);
     drill.traffic.brings(100).await;

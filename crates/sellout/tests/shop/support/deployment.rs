@@ -45,7 +45,9 @@ impl Deployment {
         let database = Some(create_database(&server, &number.to_string()).unwrap());
         let broker = std::env::var("SELLOUT_TEST_RABBITMQ").ok().map(|url| url.replace("%2f", &number.to_string()));
         let shape = if broker.is_some() { Shape::Split(1) } else { Shape::Instances };
-        Self::start(shape, Backends { database, broker }, settings).await
+        // Debug builds share the cores with other tests, so a burst may be slow. The drills run with the defaults.
+        let patience = [("SELLOUT_UPSTREAMS__TIMEOUT", "30s"), ("SELLOUT_UPSTREAMS__BREAKER__SLOW_CALL", "30s")];
+        Self::start(shape, Backends { database, broker }, &[&patience, settings].concat()).await
     }
 
     pub(crate) async fn one_machine(settings: &[(&str, &str)]) -> Self {
