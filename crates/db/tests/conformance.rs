@@ -249,6 +249,34 @@ fn sqlite() {
     CASES.iter().for_each(|case| case(&Location::Folder(TempDir::new().unwrap().path().into())));
 }
 
+/// A transaction that outgrows the cache writes to the log before its commit, which then overwrites and reads it.
+#[test]
+fn sqlite_recovers_each_commit_from_its_log_alone() {
+    let folder = TempDir::new().unwrap();
+    let db = stocked(&Location::Folder(folder.path().to_owned()));
+    let mut writer = db.writer().unwrap();
+
+    for (shelf, rows) in [("few", 3), ("many", 300), ("more than the cache", 20_000), ("few again", 3)] {
+        let piles: Vec<_> =
+            (0..rows).map(|slot| Pile { label: Some("x".repeat(1000)), ..pile(shelf, slot, 1) }).collect();
+        let doomed = writer.transaction(|tx| tx.insert(&piles).and(tx.insert([&pile("a", 1, 1)])));
+        assert!(matches!(doomed, Err(Error::Conflict(_))));
+        let doubled: Vec<_> =
+            piles.iter().map(|pile| Pile { amount: 2, label: Some("y".repeat(1000)), ..pile.clone() }).collect();
+        writer.transaction(|tx| tx.insert(&piles).and(tx.update(&doubled))).unwrap();
+
+        let after_a_crash = TempDir::new().unwrap();
+        for name in ["stock.db", "stock.db-wal"] {
+            std::fs::copy(folder.path().join(name), after_a_crash.path().join(name)).unwrap();
+        }
+        let recovered = Db::new(&Location::Folder(after_a_crash.path().to_owned()), OLDER);
+        let found =
+            read(&recovered, move |tx| tx.select::<Pile>("WHERE shelf = ? ORDER BY slot", &[&shelf.to_owned()]));
+        assert!(found.unwrap() == doubled, "{shelf}");
+        assert_eq!(read(&recovered, |tx| tx.column::<String>("PRAGMA integrity_check", &[])).unwrap(), ["ok"]);
+    }
+}
+
 #[test]
 #[cfg(target_os = "linux")]
 fn sqlite_starts_its_log_again_beside_a_busy_writer_and_keeps_its_locks() {

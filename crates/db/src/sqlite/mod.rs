@@ -2,7 +2,9 @@
 
 mod backup;
 mod checkpoint;
+mod commit;
 mod file;
+mod frames;
 mod session;
 
 use std::path::Path;

@@ -4,6 +4,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, Statement, ToSql};
 
 use super::checkpoint::Checkpointer;
+use super::commit::commit;
 use super::with_table_names;
 use crate::backend::{Access, Change, RowTaker, Session};
 use crate::{Cells, Error, Kind, Lookup, Result, Table, Value};
@@ -30,7 +31,7 @@ impl Session for SqliteSession {
 
     fn commit(&mut self) -> Result<()> {
         // A sync that fails may still have reached the disk, and the commit would then be found after a restart.
-        self.run("COMMIT").map_err(|error| self.access.commit_failure(error.into()))
+        commit(&self.connection).map_err(|error| self.access.commit_failure(error.into()))
     }
 
     fn rollback(&mut self) -> Result<()> {
