@@ -279,6 +279,26 @@ fn sqlite_recovers_each_commit_from_its_log_alone() {
 
 #[test]
 #[cfg(target_os = "linux")]
+fn sqlite_writes_a_commit_in_fewer_calls_than_it_has_pages() {
+    let writes_so_far = || -> i64 {
+        let counts = std::fs::read_to_string("/proc/thread-self/io").unwrap();
+        counts.lines().find_map(|line| line.strip_prefix("syscw: ")).unwrap().parse().unwrap()
+    };
+    let folder = TempDir::new().unwrap();
+    let db = stocked(&Location::Folder(folder.path().to_owned()));
+    let mut writer = db.writer().unwrap();
+    let a_page_each: Vec<_> =
+        (0..1000).map(|slot| Pile { label: Some("x".repeat(2000)), ..pile("full", slot, 1) }).collect();
+
+    let before = writes_so_far();
+    writer.transaction(|tx| tx.insert(&a_page_each)).unwrap();
+
+    let writes = writes_so_far() - before;
+    assert!((1..100).contains(&writes), "{writes} writes");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
 fn sqlite_starts_its_log_again_beside_a_busy_writer_and_keeps_its_locks() {
     use std::fs;
     use std::os::unix::fs::MetadataExt;

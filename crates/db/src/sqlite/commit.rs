@@ -1,8 +1,8 @@
 //! Commits with [`Frames`] standing between SQLite and its log. This is the project's only unsafe code.
 //!
 //! SQLite reaches a file through a table of functions, and the log's table is replaced for the length of one `COMMIT`.
-//! Whatever is held back is written before the log is read or synced. Every commit syncs before it shows its frames to
-//! anyone, so nothing is promised that is not on disk.
+//! Whatever is held back is written before the commit's mark, and before the log is read or synced. So nothing is
+//! promised that is not on disk.
 
 #![allow(unsafe_code, reason = "rusqlite has no interface to a connection's files")]
 
@@ -26,11 +26,11 @@ struct StandIn {
     frames: RefCell<Frames>,
 }
 
-/// The connection must be in WAL mode, with `synchronous = FULL`.
+/// `migrate` has made sure that the file is in WAL mode.
 pub(super) fn commit(connection: &Connection) -> rusqlite::Result<()> {
     let mut statement = connection.prepare_cached("COMMIT")?;
     let Some(log) = log_of(connection) else { return statement.raw_execute().map(drop) };
-    // SAFETY: `log` is open, so its table is valid. Only this thread has the connection, and a commit leaves the log open.
+    // SAFETY: `log` is open, so its table is valid. Only this thread has the connection.
     let (own_table, own) = unsafe { ((*log).pMethods, *(*log).pMethods) };
     let table = sqlite3_io_methods { xWrite: Some(write), xRead: Some(read), xSync: Some(sync), ..own };
     let stand_in = StandIn { table, own_table, log, frames: RefCell::default() };
@@ -88,8 +88,12 @@ impl StandIn {
 /// Frames that are still held belong to a commit that failed. They must never be written: the lock has gone.
 impl Drop for StandIn {
     fn drop(&mut self) {
-        // SAFETY: the log is still open.
-        unsafe { (*self.log).pMethods = self.own_table };
+        // SAFETY: the file object lives as long as its connection. Were it closed, it would have no table and get none.
+        unsafe {
+            if (*self.log).pMethods == &raw const self.table {
+                (*self.log).pMethods = self.own_table;
+            }
+        }
     }
 }
 

@@ -23,15 +23,20 @@ pub(super) struct Frames {
     bytes: Vec<u8>,
     /// Where in `bytes` the last page's header goes, until it has come.
     gap: Option<usize>,
+    /// Whether the commit's mark has come. Some builds of SQLite pad the log after it, and may not sync again.
+    is_marked: bool,
 }
 
 impl Frames {
     /// The header that marks a commit is written at once, alone and last. So if the process dies half way, recovery
-    /// finds no commit, and need not trust a checksum to notice a missing page.
+    /// finds no commit, and need not trust a checksum to notice a missing page. Nothing is held from then on.
     pub(super) fn write(&mut self, at: i64, data: &[u8], mut file: impl LogFile) -> Result<(), c_int> {
-        if let Some(gap) = self.gap.take_if(|gap| at == self.start + *gap as i64 && is_plain_header(data)) {
+        let is_header = data.len() == HEADER_BYTES;
+        // A header's second word is zero, except in a commit's last frame.
+        self.is_marked |= is_header && data[4..8] != [0; 4];
+        if let Some(gap) = self.gap.take_if(|gap| is_header && !self.is_marked && at == self.start + *gap as i64) {
             self.bytes[gap..][..HEADER_BYTES].copy_from_slice(data);
-        } else if data.len() == PAGE_BYTES as usize {
+        } else if data.len() == PAGE_BYTES as usize && !self.is_marked {
             let (frame_at, joined) = (at - HEADER_BYTES as i64, self.bytes.len());
             let follows = self.gap.is_none() && frame_at == self.start + joined as i64;
             if !follows || joined + HEADER_BYTES + data.len() > MOST_BYTES {
@@ -58,11 +63,6 @@ impl Frames {
         self.bytes.clear();
         outcome
     }
-}
-
-/// A header's second word is zero, except in a commit's last frame.
-fn is_plain_header(data: &[u8]) -> bool {
-    data.len() == HEADER_BYTES && data[4..8] == [0; 4]
 }
 
 #[cfg(test)]
@@ -108,15 +108,16 @@ mod tests {
     }
 
     #[test]
-    fn writes_in_any_order_leave_the_same_file() {
+    fn writes_in_any_order_leave_the_same_file_once_a_mark_has_come() {
         for seed in 0..200 {
             let (mut random, mut frames, mut written) = (fastrand::Rng::with_seed(seed), Frames::default(), Vec::new());
             let (mut asked, mut number) = (Vec::new(), 0);
-            for _ in 0..100 {
+            let marked = random.i32(90..100);
+            for turn in 0..100 {
                 number = if random.u8(..20) == 0 { random.i64(0..100) } else { number + 1 };
-                let [page, header] = frame(number, random.u8(..30) == 0, &mut random);
+                let [page, header] = frame(number, turn == marked, &mut random);
                 asked.extend(match random.u8(..30) {
-                    0 => vec![page],
+                    0 if turn != marked => vec![page],
                     1 => vec![header],
                     2 => vec![header, page],
                     _ => vec![page, header],
@@ -124,7 +125,6 @@ mod tests {
             }
 
             asked.iter().for_each(|(at, data)| frames.write(*at, data, into(&mut written)).unwrap());
-            frames.flush(into(&mut written)).unwrap();
 
             assert!(file_after(&written) == file_after(&asked), "seed {seed}");
         }

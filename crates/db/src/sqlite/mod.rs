@@ -85,7 +85,12 @@ impl Backend for Sqlite {
         self.check()?;
         let mut connection = self.open(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         connection.pragma_update(None, "page_size", PAGE_BYTES)?;
-        connection.pragma_update(None, "journal_mode", "WAL")?;
+        // SQLite keeps the old mode where processes cannot share the log's index.
+        let mode: String = connection.pragma_update_and_check(None, "journal_mode", "WAL", |row| row.get(0))?;
+        if mode != "wal" {
+            let path = self.file.path.display();
+            return Err(Error::Misconfigured(format!("{path} cannot have a write-ahead log: put it on a local disk")));
+        }
         let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for script in self.schema.scripts_after(format_of(&tx)?)? {
             tx.execute_batch(&definitions(script))?;
