@@ -1,6 +1,6 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag sellout .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 SHELL ["/bin/bash", "-euo", "pipefail", "-c"]
 WORKDIR /src
 COPY . .

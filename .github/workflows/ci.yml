@@ -19,7 +19,7 @@ jobs:
     timeout-minutes: 90
     container:
       # The tests install Debian's servers, and run Nacos in a network namespace of its own.
-      image: rust:1.95-bookworm
+      image: rust:1.100-bookworm
       options: --init --cap-add SYS_ADMIN --cap-add NET_ADMIN --security-opt apparmor=unconfined
     steps:
       - uses: actions/checkout@11bd71901bbe5b1630ceea73d27597364c9af683 # v4.2.2
@@ -30,7 +30,7 @@ jobs:
         with:
           init-shell: none
           # The browser tests need a newer Node.js than Debian's.
-          create-args: nodejs=22
+          create-args: nodejs=26
           environment-name: pages
       - run: echo "$MAMBA_ROOT_PREFIX/envs/pages/bin" >> "$GITHUB_PATH"
       - run: rustup component add clippy rustfmt

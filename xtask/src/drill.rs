@@ -18,7 +18,7 @@ pub(crate) fn run(wanted: Option<&str>, release: bool) -> Result<()> {
     };
     succeed(&mut tests("--no-run"))?;
     let listed = output_of(&mut tests("-- --list"))?;
-    let all: Vec<_> = listed.lines().filter_map(|line| line.strip_prefix(PREFIX)?.strip_suffix(": test")).collect();
+    let all: Vec<_> = listed.lines().filter_map(|line| line.strip_circumfix(PREFIX, ": test")).collect();
     let chosen: Vec<_> = all.iter().filter(|name| name.contains(wanted.unwrap_or_default())).collect();
     ensure!(!chosen.is_empty(), "there is no such drill. There are:\n  {}", all.join("\n  "));
 
@@ -39,7 +39,7 @@ pub(crate) fn run(wanted: Option<&str>, release: bool) -> Result<()> {
     }
 
     let mut table = Table::new();
-    table.load_preset(presets::ASCII_FULL).set_content_arrangement(ContentArrangement::Dynamic);
+    table.load_style(presets::ASCII_FULL).set_content_arrangement(ContentArrangement::Dynamic);
     table.set_width(table.width().unwrap_or(160)).set_header([
         "Drill",
         "Fault",

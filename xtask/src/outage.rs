@@ -9,7 +9,7 @@ use sellout_testbed::{Database, Process, psql, wait_until};
 use crate::stack::Stack;
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(5);
-const DRAIN_WITHIN: Duration = Duration::from_secs(600);
+const DRAIN_WITHIN: Duration = Duration::from_mins(10);
 
 pub(crate) fn run(mut stack: Stack, seconds: u64) -> Result<()> {
     let mut crowd =

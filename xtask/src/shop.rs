@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::{cargo, succeed};
 
-const TOKEN_TTL: Duration = Duration::from_secs(24 * 3600);
+const TOKEN_TTL: Duration = Duration::from_hours(24);
 
 /// Its processes stop before its folder goes.
 pub(crate) struct Shop {

@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use sellout_testbed::{Database, MySql, Nacos, Postgres, Program, RabbitMq, project_file, without_network};
 
 use crate::{cargo, succeed};
@@ -63,13 +63,14 @@ pub(crate) fn run(parts: &[Part], filter: Option<&str>) -> Result<()> {
             }
             Part::Pages => {
                 succeed(&mut cargo("test --workspace --locked --test shop --no-run"))?;
-                for arguments in ["ci --no-audit --no-fund", "run check", "test"] {
+                for arguments in ["ci --engine-strict --no-audit --no-fund", "run check", "test"] {
                     succeed(
-                        Command::new(Program::Npm.path()?)
+                        Command::new("npm")
                             .args(arguments.split(' '))
                             .current_dir(project_file("crates/console"))
                             .env("SELLOUT_BINARY", std::env::current_exe()?.with_file_name("sellout")),
-                    )?;
+                    )
+                    .context("the pages' checks, which need Node.js 26 or later, did not pass")?;
                 }
             }
             Part::Drills => crate::drill::run(filter, false)?,

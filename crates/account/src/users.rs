@@ -54,7 +54,7 @@ impl Users {
     }
 
     pub(crate) async fn list(&self, after: Option<BuyerId>, limit: i64) -> Result<Vec<User>, Problem> {
-        let after = after.map(|name| name.to_string()).unwrap_or_default();
+        let after = after.map_or_default(|name| name.to_string());
         let rows = self.db.read(move |tx| tx.select("WHERE name > ? ORDER BY name LIMIT ?", &[&after, &limit])).await?;
         Ok(rows.into_iter().map(|user: UserRow| User { name: user.name, roles: user.roles.0 }).collect())
     }

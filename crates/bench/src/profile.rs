@@ -168,7 +168,7 @@ impl Script {
             .header("authorization", &self.bearers[order as usize % self.bearers.len()])
             .header("idempotency-key", self.keys.wrapping_add(order))
             .header("content-type", HeaderValue::from_static("application/json"));
-        let cart = Some(self.carts[order as usize % self.carts.len()].clone()).filter(|_| self.method == Method::POST);
+        let cart = (self.method == Method::POST).then(|| self.carts[order as usize % self.carts.len()].clone());
         Ok(request.body(cart.unwrap_or_default().into())?)
     }
 }

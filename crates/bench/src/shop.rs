@@ -12,8 +12,8 @@ use sellout_runtime::Peer;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-const TOKEN_TTL: Duration = Duration::from_secs(6 * 3600);
-const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
+const TOKEN_TTL: Duration = Duration::from_hours(6);
+const GIVE_UP_AFTER: Duration = Duration::from_mins(2);
 const LOOK_EVERY: Duration = Duration::from_millis(10);
 
 pub struct Shop {

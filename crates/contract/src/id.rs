@@ -42,8 +42,8 @@ impl Serials {
 }
 
 fn spell(prefix: &str, serial: i64) -> CompactString {
-    let mut digits = itoa::Buffer::new();
-    let digits = digits.format(serial);
+    let mut digits = core::fmt::NumBuffer::new();
+    let digits = serial.format_into(&mut digits);
     let mut text = CompactString::new(prefix);
     text.extend(std::iter::repeat_n('0', DIGITS.saturating_sub(digits.len())));
     text.push_str(digits);

@@ -16,7 +16,7 @@ pub struct IdempotencyKey(Box<[u8]>);
 
 impl IdempotencyKey {
     pub fn new(header: &[u8]) -> Result<Self, Refusal> {
-        let bare = header.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(header);
+        let bare = header.strip_circumfix(b"\"", b"\"").unwrap_or(header);
         match bare.len() {
             0 => {
                 Err(Code::IdempotencyKeyMissing

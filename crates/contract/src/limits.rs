@@ -47,7 +47,7 @@ pub fn one_to<'de, const MAX: usize, T: Deserialize<'de>, D: Deserializer<'de>>(
 /// For `deserialize_with`: how long a hold or a turn lasts.
 pub fn waiting_time<'de, D: Deserializer<'de>>(input: D) -> Result<Span, D::Error> {
     let span = Span::deserialize(input)?;
-    if (Duration::from_millis(1)..=Duration::from_secs(720 * 3600)).contains(&span.0) {
+    if (Duration::from_millis(1)..=Duration::from_hours(720)).contains(&span.0) {
         Ok(span)
     } else {
         Err(D::Error::custom("must be from 1ms to 720h"))

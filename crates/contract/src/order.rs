@@ -172,7 +172,7 @@ impl Cart {
             .fingerprint()
             .text(sale.map_or("", SaleId::as_str))
             .number(self.expected_total.map_or(-1, Money::minor_units))
-            .text(&self.metadata.as_ref().map(Metadata::canonical).unwrap_or_default());
+            .text(&self.metadata.as_ref().map_or_default(Metadata::canonical));
         lines.iter().fold(terms, |sum, line| sum.text(line.sku.as_str()).number(line.quantity)).finish()
     }
 }

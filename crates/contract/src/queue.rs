@@ -17,7 +17,7 @@ pub struct QueueTerms {
 }
 
 fn two_minutes() -> Span {
-    Span(std::time::Duration::from_secs(120))
+    Span(std::time::Duration::from_mins(2))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

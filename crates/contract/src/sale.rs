@@ -31,7 +31,7 @@ pub struct SaleTerms {
 }
 
 fn fifteen_minutes() -> Span {
-    Span(std::time::Duration::from_secs(15 * 60))
+    Span(std::time::Duration::from_mins(15))
 }
 
 fn one() -> i64 {

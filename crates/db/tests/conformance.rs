@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a failed unwrap is a failed test, in helpers too")]
 
+use std::assert_matches;
 use std::path::Path;
 use std::sync::Barrier;
 use std::thread;
@@ -151,7 +152,7 @@ fn a_deadlock_is_a_conflict(location: &Location) {
         [[1, 2], [2, 1]].map(|slots| threads.spawn(move || lock(slots))).map(|thread| thread.join().unwrap())
     });
     let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
-    assert!(matches!((db.is_shared(), &failures[..]), (false, []) | (true, [Error::Conflict(_)])), "{failures:?}");
+    assert_matches!((db.is_shared(), &failures[..]), (false, []) | (true, [Error::Conflict(_)]));
 }
 
 fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
@@ -167,16 +168,13 @@ fn a_failure_saves_nothing_and_says_what_to_do_next(location: &Location) {
         assert_eq!(connection.transaction(all).unwrap(), [pile("a", 1, 10)]);
         outcome.unwrap_err()
     };
-    assert!(matches!(attempt(&|tx| tx.insert([&pile("a", 1, 0)])), Error::Conflict(_)));
-    assert!(matches!(attempt(&|tx| tx.update([&pile("gone", 1, 0)])), Error::Conflict(_)));
-    assert!(matches!(attempt(&|tx| tx.delete::<Pile>(&[("gone".to_owned(), 1)])), Error::Conflict(_)));
-    assert!(matches!(attempt(&|tx| tx.execute("UPDATE {piles} SET amount = -1", &[])), Error::Rejected(_)));
-    assert!(matches!(attempt(&|tx| tx.add([&amount(-11)])), Error::Rejected(_)));
-    assert!(matches!(attempt(&|tx| tx.add([&amount(i64::MAX)])), Error::Rejected(_)));
-    assert!(matches!(
-        attempt(&|tx| tx.query::<(i64,)>("SELECT shelf FROM {piles}", &[]).map(drop)),
-        Error::Rejected(_)
-    ));
+    assert_matches!(attempt(&|tx| tx.insert([&pile("a", 1, 0)])), Error::Conflict(_));
+    assert_matches!(attempt(&|tx| tx.update([&pile("gone", 1, 0)])), Error::Conflict(_));
+    assert_matches!(attempt(&|tx| tx.delete::<Pile>(&[("gone".to_owned(), 1)])), Error::Conflict(_));
+    assert_matches!(attempt(&|tx| tx.execute("UPDATE {piles} SET amount = -1", &[])), Error::Rejected(_));
+    assert_matches!(attempt(&|tx| tx.add([&amount(-11)])), Error::Rejected(_));
+    assert_matches!(attempt(&|tx| tx.add([&amount(i64::MAX)])), Error::Rejected(_));
+    assert_matches!(attempt(&|tx| tx.query::<(i64,)>("SELECT shelf FROM {piles}", &[]).map(drop)), Error::Rejected(_));
 }
 
 fn a_read_sees_one_snapshot_and_cannot_write(location: &Location) {
@@ -227,7 +225,7 @@ fn migrations_keep_the_data_run_once_and_never_go_back(location: &Location) {
     write(&newer, |tx| tx.execute("INSERT INTO {notes} VALUES (1, 'new')", &[])).unwrap();
     assert_eq!(read(&newer, all).unwrap(), [pile("a", 1, 10)]);
     for refusal in [older.check(), older.migrate()] {
-        assert!(matches!(refusal, Err(Error::TooNew { found: 2, known: 1, .. })), "{refusal:?}");
+        assert_matches!(refusal, Err(Error::TooNew { found: 2, known: 1, .. }));
     }
     newer.check().unwrap();
 }
@@ -260,7 +258,7 @@ fn sqlite_recovers_each_commit_from_its_log_alone() {
         let piles: Vec<_> =
             (0..rows).map(|slot| Pile { label: Some("x".repeat(1000)), ..pile(shelf, slot, 1) }).collect();
         let doomed = writer.transaction(|tx| tx.insert(&piles).and(tx.insert([&pile("a", 1, 1)])));
-        assert!(matches!(doomed, Err(Error::Conflict(_))));
+        assert_matches!(doomed, Err(Error::Conflict(_)));
         let doubled: Vec<_> =
             piles.iter().map(|pile| Pile { amount: 2, label: Some("y".repeat(1000)), ..pile.clone() }).collect();
         writer.transaction(|tx| tx.insert(&piles).and(tx.update(&doubled))).unwrap();
@@ -352,15 +350,15 @@ fn mysql_with_small_packets_and_unhelpful_defaults() {
     let db = stocked(&fresh("large").parse().unwrap());
     let large = |slot, bytes| Pile { label: Some("x".repeat(bytes)), ..pile("b", slot, 0) };
     write(&db, |tx| tx.insert(&(0..9).map(|slot| large(slot, 400_000)).collect::<Vec<_>>())).unwrap();
-    assert!(matches!(write(&db, |tx| tx.insert([&large(9, 2_000_000)])), Err(Error::Rejected(_))));
+    assert_matches!(write(&db, |tx| tx.insert([&large(9, 2_000_000)])), Err(Error::Rejected(_)));
     assert_eq!(read(&db, all).unwrap().len(), 10);
 
     let lock = |tx: &mut Tx<'_>| tx.lock::<Pile, _>(["a".to_owned()]).map(drop);
     let impatient = |tx: &mut Tx<'_>| tx.execute("SET innodb_lock_wait_timeout = 1", &[]).and_then(|()| lock(tx));
-    assert!(matches!(write(&db, |tx| lock(tx).map(|()| write(&db, impatient))), Ok(Err(Error::Busy(_)))));
+    assert_matches!(write(&db, |tx| lock(tx).map(|()| write(&db, impatient))), Ok(Err(Error::Busy(_))));
 
     mysql(&server.url(), "SET GLOBAL innodb_flush_log_at_trx_commit = 2").unwrap();
-    assert!(matches!(db.check(), Err(Error::Misconfigured(cause)) if cause.contains("innodb_flush_log_at_trx_commit")));
+    assert_matches!(db.check(), Err(Error::Misconfigured(cause)) if cause.contains("innodb_flush_log_at_trx_commit"));
 }
 
 #[test]
@@ -391,7 +389,7 @@ fn mysql_resumes_a_migration_from_wherever_it_stopped() {
     let older = stocked(&location);
 
     Db::new(&location, schema(&[&[FIRST], &[COUNT, SECOND, "A STATEMENT THAT FAILS;"]])).migrate().unwrap_err();
-    assert!(matches!(older.check(), Err(Error::TooNew { .. })));
+    assert_matches!(older.check(), Err(Error::TooNew { .. }));
     // As if it had stopped between a statement and its record.
     mysql(&server.url(), "CREATE INDEX by_amount ON sellout_stock_piles (amount)").unwrap();
 

@@ -59,5 +59,5 @@ fn are_one_number((left, right): (&str, &str)) -> bool {
 
 /// Quotes count only at the very start of a cell, and people type a space after the comma.
 fn unquoted(cell: &str) -> &str {
-    cell.strip_prefix(' ').and_then(|cell| cell.trim().strip_prefix('"')?.strip_suffix('"')).unwrap_or(cell)
+    cell.strip_prefix(' ').and_then(|cell| cell.trim().strip_circumfix('"', '"')).unwrap_or(cell)
 }

@@ -20,7 +20,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 const LEASE: Duration = ANSWER_WITHIN.saturating_add(Duration::from_secs(2));
 /// An endpoint that refuses everything at once would otherwise be tried as fast as the machine can.
 const PAUSE_WHILE_FAILING: Duration = Duration::from_secs(1);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
 pub(crate) struct Courier {
     endpoint: Arc<Endpoint>,

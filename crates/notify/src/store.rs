@@ -53,7 +53,7 @@ impl Delivery {
     }
 
     fn letter(&self, cause: &str) -> Letter {
-        let kind = serde_json::from_str(&self.body).map(|heading: Heading| heading.kind).unwrap_or_default();
+        let kind = serde_json::from_str(&self.body).map_or_default(|heading: Heading| heading.kind);
         let parked = serde_json::from_str(&self.body)
             .and_then(|event| serde_json::to_string(&Parked { webhook: self.endpoint.clone(), event }));
         Letter::new(&kind, parked.as_deref().unwrap_or(&self.body), cause)

@@ -19,7 +19,7 @@ use crate::store;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const STUCK_AFTER: Duration = Duration::from_secs(5);
 const MOST_AT_ONCE: i64 = 1000;
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 struct Resender {
     db: Db,

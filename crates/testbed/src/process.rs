@@ -51,7 +51,7 @@ impl Process {
 
     /// All that it has printed, over all its starts.
     pub fn output(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy_owned(std::fs::read(&self.log).unwrap_or_default())
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -127,8 +127,7 @@ pub fn run(command: &mut Command) -> Result<String> {
     unless_interrupted()?;
     let program = command.get_program().display().to_string();
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("{program} could not be started"))?;
-    let [printed, complaints] =
-        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [printed, complaints] = [output.stdout, output.stderr].map(String::from_utf8_lossy_owned);
     if !output.status.success() {
         bail!("{program} ended with {}: {printed}{complaints}", output.status);
     }

@@ -136,7 +136,7 @@ fn median(mut values: Vec<f64>) -> f64 {
 fn table(case: Case, runs: &[Figures]) -> Table {
     let written = |value: &f64| format!("{value:.*}", if *value < 10.0 { 2 } else { usize::from(*value < 100.0) });
     let mut table = Table::new();
-    table.load_preset(presets::ASCII_MARKDOWN).set_header([&*format!("{case:?}"), "Median", "Each run"]);
+    table.load_style(presets::ASCII_MARKDOWN).set_header([&*format!("{case:?}"), "Median", "Each run"]);
     for (row, (name, _)) in runs[0].0.iter().enumerate() {
         let values: Vec<_> = runs.iter().map(|run| run.0[row].1).collect();
         let each = values.iter().map(written).collect::<Vec<_>>().join(", ");

@@ -50,7 +50,7 @@ impl From<mysql_async::Error> for Error {
         let mysql_async::Error::Server(reported) = error else {
             // Each layer repeats the one below it.
             let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            return Self::Unavailable(causes.last().map(ToString::to_string).unwrap_or_default());
+            return Self::Unavailable(causes.last().map_or_default(ToString::to_string));
         };
         match (reported.code, reported.state.get(..2)) {
             (DUPLICATE_KEY | DEADLOCK, _) => Self::Conflict(reported.message),

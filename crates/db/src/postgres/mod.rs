@@ -81,7 +81,7 @@ impl From<tokio_postgres::Error> for Error {
 
         // The error itself says only "db error" or "error connecting to server".
         let Some(reported) = error.as_db_error() else {
-            let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}")).unwrap_or_default();
+            let cause = std::error::Error::source(&error).map_or_default(|cause| format!(": {cause}"));
             return Self::Unavailable(format!("{error}{cause}"));
         };
         let cause = reported.message().to_owned();

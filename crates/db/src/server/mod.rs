@@ -17,7 +17,7 @@ pub(crate) const CONNECT_WITHIN: Duration = Duration::from_secs(3);
 /// Longer than the lock timeout, so it only passes when the server is frozen or out of reach.
 pub(crate) const ANSWER_WITHIN: Duration = Duration::from_secs(12);
 /// For what may rightly take long, such as a migration or the audit's sums.
-pub(crate) const EVENTUALLY: Duration = Duration::from_secs(3600);
+pub(crate) const EVENTUALLY: Duration = Duration::from_hours(1);
 pub(crate) const NOTICE_DEAD_PEER_WITHIN: Duration = Duration::from_secs(10);
 
 pub(crate) fn would_lose_orders(setting: &str) -> Error {

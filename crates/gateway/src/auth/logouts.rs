@@ -38,7 +38,7 @@ impl Logouts {
     }
 
     pub(super) async fn keep_current(&self) {
-        for round in 0u64.. {
+        for round in 0..=u64::MAX {
             tokio::time::sleep(FETCH_EVERY).await;
             self.fetch().await.inspect_err(|refusal| tracing::debug!(%refusal, "logouts could not be fetched")).ok();
             if round % 60 == 0 {

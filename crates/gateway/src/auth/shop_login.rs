@@ -19,7 +19,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::tokens::{expiry, refusal, strict_validation};
 
 /// A key that the shop has withdrawn is believed for at most this long.
-const KEYS_LAST: Duration = Duration::from_secs(60);
+const KEYS_LAST: Duration = Duration::from_mins(1);
 /// However many tokens name a key that is not there.
 const FETCH_AT_MOST_EVERY: Duration = Duration::from_secs(1);
 const FETCH_WITHIN: Duration = Duration::from_secs(3);

@@ -15,7 +15,7 @@ row! {
 }
 
 pub(super) fn read(tx: &mut Tx<'_>) -> Result<Overrides> {
-    Ok(tx.find([0])?.into_iter().next().map(|stored: Stored| stored.settings.0).unwrap_or_default())
+    Ok(tx.find([0])?.into_iter().next().map_or_default(|stored: Stored| stored.settings.0))
 }
 
 /// `None` takes the key's override away.

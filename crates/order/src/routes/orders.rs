@@ -15,7 +15,7 @@ use super::{Shop, WithShop};
 use crate::rules::{Answer, Command, PlacedOrder, Placement, Step, no_such_order};
 use crate::store::{self, OrderFilter};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
 /// Only this process's commits wake a waiter, so it also looks for those of other instances.
 const LOOK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 

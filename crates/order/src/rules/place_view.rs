@@ -19,7 +19,7 @@ impl State {
             _ if place.has_missed(sale, now) => PlaceState::Missed,
             state => state,
         };
-        let lines = self.wishes.get(&(place.lot, place.wish)).map(|wish| wish.lines.0.clone()).unwrap_or_default();
+        let lines = self.wishes.get(&(place.lot, place.wish)).map_or_default(|wish| wish.lines.0.clone());
         let (is_waiting, has_started) = (state == PlaceState::Waiting, !sale.is_drawing(now));
         let ahead = (is_waiting && has_started).then(ahead);
         let turn_left =

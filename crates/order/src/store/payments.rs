@@ -54,6 +54,6 @@ pub(crate) fn refunds_due(tx: &mut Tx<'_>, after: Option<PaymentId>, limit: i64)
     // Spelled so that no planner goes through every payment to save sorting the few that are due.
     const OPEN: &str =
         "WHERE refund_due_at IS NOT NULL AND refund_done_at IS NULL AND id > ? ORDER BY id || '' LIMIT ?";
-    let after = after.map(|id| id.to_string()).unwrap_or_default();
+    let after = after.map_or_default(|id| id.to_string());
     Ok(tx.select(OPEN, &[&after, &limit])?.iter().filter_map(PaymentRow::refund).collect())
 }

@@ -93,12 +93,12 @@ pub(crate) fn page_end(tx: &mut Tx<'_>, OrderRange { after, through, limit }: Or
 }
 
 pub(crate) fn items(tx: &mut Tx<'_>, after: Option<Sku>, limit: i64) -> Result<Vec<ItemRow>> {
-    let after = after.map(|sku| sku.to_string()).unwrap_or_default();
+    let after = after.map_or_default(|sku| sku.to_string());
     tx.select("WHERE sku > ? ORDER BY sku LIMIT ?", &[&after, &limit])
 }
 
 pub(crate) fn sales(tx: &mut Tx<'_>, after: Option<&SaleId>, limit: i64) -> Result<Vec<SaleRow>> {
-    let after = after.map(SaleId::to_string).unwrap_or_default();
+    let after = after.map_or_default(SaleId::to_string);
     tx.select("WHERE id > ? ORDER BY id LIMIT ?", &[&after, &limit])
 }
 

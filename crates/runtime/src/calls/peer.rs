@@ -1,5 +1,4 @@
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
@@ -51,11 +50,7 @@ impl Unreached {
 impl Peer {
     pub fn new<S>(service: S) -> Self
     where
-        S: tower::Service<PeerRequest, Response = Response, Error = Infallible, Future: Send>
-            + Clone
-            + Send
-            + Sync
-            + 'static,
+        S: tower::Service<PeerRequest, Response = Response, Error = !, Future: Send> + Clone + Send + Sync + 'static,
     {
         Self::from_fn(move |request| service.clone().oneshot(request).unwrap_or_else(|never| match never {}))
     }

@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn a_million_keys_leave_only_the_buckets_that_are_not_empty() {
-        let (limiter, start, hour) = (Limiter::new(1), Instant::now(), Duration::from_secs(3600));
+        let (limiter, start, hour) = (Limiter::new(1), Instant::now(), Duration::from_hours(1));
         limiter.pour(u64::MAX, hour, hour, start).unwrap();
         for key in 0..1_000_000 {
             limiter.pour(key.into(), MS * 50, MS * 1000, start + MS * key).unwrap();

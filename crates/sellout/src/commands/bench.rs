@@ -90,7 +90,7 @@ fn print(args: &Args, report: &Report) -> Result<()> {
     if args.json {
         print_line(serde_json::to_string_pretty(&Described { profile, connections, rate, report })?)?;
     } else {
-        let pace = rate.map(|rate| format!(" at {rate} requests a second")).unwrap_or_default();
+        let pace = rate.map_or_default(|rate| format!(" at {rate} requests a second"));
         print_line(format!("{profile}, {:.1} s over {connections} connections{pace}\n\n{report}", report.seconds))?;
     }
     Ok(())

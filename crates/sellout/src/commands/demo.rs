@@ -91,9 +91,8 @@ async fn invite(shop: &Throwaway) -> Result<()> {
     admin.credit(&[VISITOR.to_owned()], 10_000).await?;
     admin.open_sale(SECOND_SALE, 1999, 10, 2).await?;
     let visitor = VISITOR.parse().map_err(anyhow::Error::msg)?;
-    let token = |role| {
-        Tokens::new(&shop.secret).issue(&visitor, &[role], Duration::from_secs(24 * 3600)).map(|issued| issued.token)
-    };
+    let token =
+        |role| Tokens::new(&shop.secret).issue(&visitor, &[role], Duration::from_hours(24)).map(|issued| issued.token);
     let (url, as_admin, as_buyer) = (&shop.url, token(Role::Admin)?, token(Role::User)?);
     print_line("The shop is still up. These links sign you in:\n")?;
     print_line(format_args!("  Send another crowd, and watch it:\n  {url}console#token={as_admin}\n"))?;

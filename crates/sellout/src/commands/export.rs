@@ -32,8 +32,7 @@ enum Kind {
 }
 
 pub(crate) async fn run(Args { kind: Kind::Orders { sale }, remote }: Args, settings: &Settings) -> Result<ExitCode> {
-    let query =
-        sale.map(|sale| format!("?sale={}", utf8_percent_encode(sale.as_str(), NON_ALPHANUMERIC))).unwrap_or_default();
+    let query = sale.map_or_default(|sale| format!("?sale={}", utf8_percent_encode(sale.as_str(), NON_ALPHANUMERIC)));
     let request = Peer::request(Method::GET, &format!("/api/admin/exports/orders{query}"), "")?;
     let mut csv = remote.connect(settings).await?.open(request).await?.into_data_stream();
     let (progress, mut written) = (spinner("Exporting".to_owned()), 0);

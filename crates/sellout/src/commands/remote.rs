@@ -10,7 +10,7 @@ use super::local_url;
 use crate::data_dir::secret_in_use;
 use crate::settings::{BaseUrl, Settings};
 
-const TOKEN_TTL: Duration = Duration::from_secs(600);
+const TOKEN_TTL: Duration = Duration::from_mins(10);
 const FIRST_ANSWER_WITHIN: Duration = Duration::from_secs(10);
 
 /// How a command reaches a running shop.

@@ -1,6 +1,5 @@
 //! Serves HTTP/1.1 with a bound on everything that a client could hold: connections, buffers and time.
 
-use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
@@ -111,7 +110,7 @@ async fn converse<F: Future<Output = Response>>(
     handle: impl Fn(Request<Incoming>) -> F,
     stop: CancellationToken,
 ) {
-    let service = service_fn(move |request| handle(request).map(Ok::<_, Infallible>));
+    let service = service_fn(move |request| handle(request).map(Ok::<_, !>));
     let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
     tokio::select! {
         biased;

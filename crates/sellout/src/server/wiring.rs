@@ -196,7 +196,7 @@ impl<'a> Wiring<'a> {
     fn peer(&mut self, service: Service, breaker: Option<Arc<Breaker>>) -> Result<(Peer, Roster)> {
         let local = self.services.iter().find(|running| running.service == service).map(|running| running.peer.clone());
         let discovered =
-            self.discovery.filter(|_| local.is_none()).map(|discovery| discovery.follow(service)).unwrap_or_default();
+            self.discovery.filter(|_| local.is_none()).map_or_default(|discovery| discovery.follow(service));
         let settings = self.follow(move |Settings { upstreams, .. }| UpstreamSettings {
             urls: upstreams.urls_of(service),
             timeout: upstreams.timeout.0,

@@ -14,7 +14,7 @@ async fn connect(shop: &Shop, sent: &str) -> TcpStream {
 /// All that the server says before it hangs up.
 async fn last_words(mut stream: TcpStream) -> String {
     let mut text = String::new();
-    tokio::time::timeout(std::time::Duration::from_secs(60), stream.read_to_string(&mut text)).await.unwrap().unwrap();
+    tokio::time::timeout(std::time::Duration::from_mins(1), stream.read_to_string(&mut text)).await.unwrap().unwrap();
     text
 }
 

@@ -103,7 +103,7 @@ async fn a_sale_opens_and_ends_at_its_instants_on_a_server_in_another_zone() {
     shop.item("drop", 100).await;
     let from_now = |seconds| Time::now().checked_add(Duration::from_secs(seconds)).unwrap();
     let start = from_now(2);
-    let in_beijing = start.checked_add(Duration::from_secs(8 * 3600)).unwrap().to_string().replace('Z', "+08:00");
+    let in_beijing = start.checked_add(Duration::from_hours(8)).unwrap().to_string().replace('Z', "+08:00");
     let mut terms =
         json!({"items": [{"sku": "drop", "price": PRICE, "quantity": 100}], "per_buyer": 100, "starts_at": in_beijing});
     assert_eq!(shop.put_sale(terms.clone()).await["starts_at"], start.to_string());

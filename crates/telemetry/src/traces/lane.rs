@@ -44,7 +44,7 @@ impl Lane {
 
     pub(super) fn offer(&self, span: SpanData) {
         let one_more = |waiting| (waiting < SPANS_WAITING).then_some(waiting + 1);
-        match self.waiting.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
+        match self.waiting.try_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
             Ok(_) => self.processor.on_end(span),
             Err(_) => _ = DROPPED.fetch_add(1, Ordering::Relaxed),
         }

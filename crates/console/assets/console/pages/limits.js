@@ -15,6 +15,7 @@ import { toast } from "../ui/toast.js";
 
 /** @import { Knob } from "../text/settings.js" */
 /** @import { Child, InForce, Visit } from "../types.js" */
+/** @import { Live } from "../ui/live.js" */
 /** @import { Column } from "../ui/table.js" */
 
 /** @type {Record<string, string | undefined>} */
@@ -31,6 +32,7 @@ const SOURCES = {
  * @returns {Child}
  */
 export function limitsPage({ signal }) {
+  /** @type {Live} */
   const view = live({
     signal,
     every: 2000,

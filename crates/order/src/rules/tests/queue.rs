@@ -1,4 +1,3 @@
-use std::convert::Infallible;
 use std::time::Duration;
 
 use sellout_contract::{PlaceState, Wish};
@@ -24,7 +23,7 @@ impl Shop {
             let behind = waiting
                 .iter()
                 .filter(|place| place.wish == wish.wish && after.is_none_or(|after| after.rank < place.rank));
-            Ok::<_, Infallible>(behind.take(1).cloned().collect())
+            Ok::<_, !>(behind.take(1).cloned().collect())
         };
         if self.state.sales.iter().all(|sale| sale.may_give_turns(self.now)) {
             self.state.advance_queue(&parse("drop"), &mut Batch::new(self.now, &mut self.serials), next).unwrap();
@@ -69,7 +68,7 @@ fn a_turn_ends_by_the_clock_even_before_the_queue_has_moved_on() {
     let mut shop = Shop::with_queue();
     shop.join("ann", &[("a", 1)]).unwrap();
     shop.after(0);
-    shop.now = shop.now.after(Duration::from_secs(60));
+    shop.now = shop.now.after(Duration::from_mins(1));
     assert_eq!(shop.buy("ann", "k", cart(&[("a", 1)])), Err(Code::NotAdmitted));
 }
 
@@ -103,7 +102,7 @@ fn a_buyer_can_join_again_the_moment_that_their_turn_is_over() {
     let mut shop = Shop::with_queue();
     shop.join("ann", &[("a", 1)]).unwrap();
     shop.after(0);
-    shop.now = shop.now.after(Duration::from_secs(60));
+    shop.now = shop.now.after(Duration::from_mins(1));
     shop.join("ann", &[("a", 1)]).unwrap();
     assert_eq!((&*shop.after(0), shop.counts("a")[0]), ("ann", 1));
 }

@@ -1,4 +1,3 @@
-use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes, to_bytes};
@@ -71,7 +70,7 @@ impl Endpoint {
         self.heard().iter().map(verified).collect()
     }
 
-    async fn answer(self, request: Request<Body>) -> Result<Response<String>, Infallible> {
+    async fn answer(self, request: Request<Body>) -> Result<Response<String>, !> {
         let (head, body) = request.into_parts();
         let request = Request::from_parts(head, to_bytes(body, usize::MAX).await.unwrap_or_default());
         let answer = self.answerer.lock().unwrap()(&request);
